@@ -1,0 +1,65 @@
+"""Exact, fast decision trees with a Rust core and criteria as plugins."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# Names load on first use, so that an application that only predicts never imports scikit-learn.
+if TYPE_CHECKING:
+    from . import criteria as criteria
+    from . import pruning as pruning
+    from . import stopping as stopping
+    from ._estimators.c45 import C45Classifier as C45Classifier
+    from ._estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
+    from ._estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
+    from ._estimators.id3 import ID3Classifier as ID3Classifier
+    from ._export.text import export_text as export_text
+    from ._model import Model as Model
+    from ._plugins.compiled import compiled as compiled
+    from ._plugins.criterion import Criterion as Criterion
+    from ._plugins.hooks import hookimpl as hookimpl
+    from ._plugins.pruner import Pruner as Pruner
+    from ._plugins.registry import available as available
+    from ._plugins.registry import register as register
+    from ._plugins.registry import unregister as unregister
+    from ._plugins.stopping_rule import StoppingRule as StoppingRule
+    from ._prune import prune as prune
+    from ._split_table import split_table as split_table
+    from ._tree import Tree as Tree
+
+_HOMES = {
+    "C45Classifier": "_estimators.c45",
+    "DecisionTreeClassifier": "_estimators.cart",
+    "DecisionTreeRegressor": "_estimators.cart",
+    "ID3Classifier": "_estimators.id3",
+    "export_text": "_export.text",
+    "Model": "_model",
+    "compiled": "_plugins.compiled",
+    "Criterion": "_plugins.criterion",
+    "hookimpl": "_plugins.hooks",
+    "Pruner": "_plugins.pruner",
+    "available": "_plugins.registry",
+    "register": "_plugins.registry",
+    "unregister": "_plugins.registry",
+    "StoppingRule": "_plugins.stopping_rule",
+    "prune": "_prune",
+    "split_table": "_split_table",
+    "Tree": "_tree",
+}
+_MODULES = ("criteria", "pruning", "stopping")
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f".{name}", __name__)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("dtree-rs")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_MODULES]

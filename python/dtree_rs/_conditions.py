@@ -1,0 +1,165 @@
+"""What a branch asks of a row. Every export renders this one description."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+from ._display import show_level, show_threshold
+from ._input.schema import Feature, Schema
+
+SPREAD = -1
+"""In place of a branch: the row goes down all of them in part."""
+STAY = -2
+"""In place of a branch: the row gets this node's own answer."""
+
+
+class Bound(NamedTuple):
+    """A threshold, with the training values on either side of it."""
+
+    value: float
+    below: float = math.nan
+    above: float = math.nan
+
+
+NO_LOW, NO_HIGH = Bound(-math.inf), Bound(math.inf)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The values of one feature that take a branch, or a series of branches.
+
+    A number must lie in `(low, high]`. A level's code must be in `codes`, or with `negated` must not
+    be. Ordered levels are given both ways.
+    """
+
+    feature: int
+    name: str
+    about: Feature
+    missing: bool
+    """Whether a missing value meets it."""
+    low: Bound = NO_LOW
+    high: Bound = NO_HIGH
+    codes: frozenset[int] = frozenset()
+    negated: bool = False
+    spread: bool = False
+    """Whether a missing value meets it in part."""
+
+    def __and__(self, other: Self) -> Self:
+        if self.negated and other.negated:
+            codes = self.codes | other.codes
+        elif self.negated or other.negated:
+            codes = other.codes - self.codes if self.negated else self.codes - other.codes
+        else:
+            codes = self.codes & other.codes
+        low, high = max(self.low, other.low, key=_value), min(self.high, other.high, key=_value)
+        missing, negated = self.missing and other.missing, self.negated and other.negated
+        return replace(self, missing=missing, low=low, high=high, codes=codes, negated=negated)
+
+    @property
+    def levels(self) -> list[Any]:
+        """The levels that `codes` stand for."""
+        return [(self.about.levels or ())[code] for code in sorted(self.codes)]
+
+    def describe(
+        self, *, exact: bool = False, decimals: int | None = None, mention_missing: bool = True
+    ) -> str:
+        """Words such as `30 < age <= 45 or missing`. Thresholds are short unless `exact`."""
+        name, test = self.name, None
+        if self.about.levels is not None:
+            levels = [show_level(level, self.about) for level in self.levels]
+            if len(levels) == 1:
+                test = f"{name} {'!=' if self.negated else '=='} {levels[0]}"
+            elif levels:
+                test = f"{name} {'not in' if self.negated else 'in'} {{{', '.join(levels)}}}"
+            anything = self.negated
+        else:
+            low, high = (
+                show_threshold(*bound, self.about, exact, decimals) if math.isfinite(bound.value) else None
+                for bound in (self.low, self.high)
+            )
+            anything = self.low.value < self.high.value
+            if anything and self.about.kind == "boolean" and bool(low) != bool(high):
+                test = f"{name} == {bool(low)}"
+            elif anything and (low or high):
+                test = (
+                    f"{low} < {name} <= {high}"
+                    if low and high
+                    else f"{name} > {low}"
+                    if low
+                    else f"{name} <= {high}"
+                )
+        if test is None:
+            return f"{name} is " + (
+                ("anything" if self.missing else "not missing")
+                if anything
+                else "missing"
+                if self.missing
+                else "impossible"
+            )
+        return (
+            test + (" or missing" * self.missing or " or partly if missing" * self.spread) * mention_missing
+        )
+
+    def __str__(self) -> str:
+        return self.describe()
+
+
+def _value(bound: Bound) -> float:
+    return bound.value
+
+
+class Test(NamedTuple):
+    """One node's split."""
+
+    feature: int
+    threshold: float
+    below: float
+    above: float
+    n_branches: int
+    missing: int
+    unlisted: int
+    levels: Sequence[tuple[int, int]]
+    """Codes, each with its branch."""
+
+    def _codes(self, about: Feature) -> list[list[int]]:
+        if about.ordered:
+            codes = list(range(len(about.levels or ())))
+            n_left = len(codes) if self.threshold == math.inf else math.floor(self.threshold) + 1
+            return [codes[:n_left], codes[n_left:]]
+        branches: list[list[int]] = [[] for _ in range(self.n_branches)]
+        for code, branch in self.levels:
+            branches[branch].append(code)
+        return branches
+
+    def categories(self, schema: Schema) -> list[list[Any]] | None:
+        """The levels that are listed for each branch, or None if the feature has none."""
+        about = schema.feature(self.feature)
+        return (
+            None
+            if about.levels is None
+            else [[about.levels[code] for code in codes] for codes in self._codes(about)]
+        )
+
+    def conditions(self, schema: Schema) -> list[Condition]:
+        """One for each branch."""
+        about = schema.feature(self.feature)
+        plain = Condition(
+            self.feature, schema.name(self.feature), about, False, spread=self.missing == SPREAD
+        )
+        conditions = [replace(plain, missing=branch == self.missing) for branch in range(self.n_branches)]
+        if not about.is_categorical:
+            bound = Bound(self.threshold, self.below, self.above)
+            conditions = [replace(conditions[0], high=bound), replace(conditions[1], low=bound)]
+        if about.levels is None:
+            return conditions
+        branches = self._codes(about)
+        # An ordered level that training did not have is encoded as missing.
+        rest = self.missing if about.ordered else self.unlisted
+        conditions = [
+            replace(one, codes=frozenset(codes)) for one, codes in zip(conditions, branches, strict=True)
+        ]
+        if rest >= 0:
+            elsewhere = frozenset().union(*branches[:rest], *branches[rest + 1 :])
+            conditions[rest] = replace(conditions[rest], codes=elsewhere, negated=True)
+        return conditions

@@ -1,0 +1,81 @@
+"""What every estimator shares: its fitted state, and prediction through its `Model`."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from .._model import Model
+from .._types import Array, Encoded
+
+
+class Estimator(BaseEstimator):
+    _task: ClassVar[str]
+    _multi_output: ClassVar[bool] = True
+    model_: Model
+    n_jobs: int | None
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Stores a constructor's arguments unchanged, as scikit-learn requires."""
+        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.target_tags.multi_output = self._multi_output
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_label = self._multi_output
+        return tags
+
+    def _fitted(self) -> Model:
+        try:
+            return self.model_
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            ) from None
+
+    def _encode(self, X: Any) -> Encoded:
+        return self._fitted().schema.encode(X, type(self).__name__)
+
+    def _set_fitted(self, model: Model, **attributes: Any) -> None:
+        """Replaces the whole fitted state. Nothing that can fail comes after this in a fit."""
+        attributes.update(
+            model_=model, n_features_in_=model.schema.n_features, n_outputs_=model.trees[0].n_outputs
+        )
+        if model.schema.names is not None:
+            attributes["feature_names_in_"] = np.array(model.schema.names, dtype=object)
+        if model.classes is not None:
+            classes, single = [one.copy() for one in model.classes], len(model.classes) == 1
+            attributes["classes_"] = classes[0] if single else classes
+            attributes["n_classes_"] = len(classes[0]) if single else np.array([len(one) for one in classes])
+            attributes["n_outputs_"] = len(classes)
+        state = vars(self)
+        for name in [name for name in state if name.endswith("_") and not name.startswith("_")]:
+            del state[name]
+        state.update(attributes)
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class or predicted value; a column for each output if there are several."""
+        x = self._encode(X)
+        return self.model_._predict(x, self.n_jobs)
+
+
+class Classifier(ClassifierMixin, Estimator):
+    _task = "classification"
+
+    def predict_proba(self, X: Any) -> Any:
+        """Rows by `classes_`; a list of these if there are several outputs."""
+        x = self._encode(X)
+        return self.model_._predict_proba(x, self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of `predict_proba`."""
+        proba = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return [np.log(one) for one in proba] if isinstance(proba, list) else np.log(proba)
+
+
+class Regressor(RegressorMixin, Estimator):
+    _task = "regression"

@@ -1,0 +1,139 @@
+"""The fit and the methods that CART, ID3 and C4.5 share."""
+
+from typing import Any, ClassVar, Self
+
+from sklearn.utils import Bunch, metadata_routing
+
+from .. import _checks, _core
+from .._input.features import Algorithm
+from .._model import Model
+from .._plugins.pruner import PruningContext, as_pruner, run_pruner
+from .._progress import progress_bar
+from .._settings import Settings
+from .._training import Training
+from .._tree import Tree
+from .._types import Array, Floats
+from .base import Estimator
+
+_UNROUTED = {"check_input": metadata_routing.UNUSED}
+
+
+class SingleTree(Estimator):
+    _algorithm: ClassVar[Algorithm] = "cart"
+    __metadata_request__fit: ClassVar[dict[str, Any]] = _UNROUTED
+    __metadata_request__predict: ClassVar[dict[str, Any]] = _UNROUTED
+
+    def _settings(self, training: Training) -> Settings:
+        raise NotImplementedError
+
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, side_data: Any
+    ) -> tuple[Training, Settings, _core.Trainer]:
+        training = Training(
+            X,
+            y,
+            sample_weight,
+            side_data,
+            task=self._task,
+            criterion=self.criterion,
+            algorithm=self._algorithm,
+            categorical_features=self.categorical_features,
+            class_weight=getattr(self, "class_weight", None),
+            multi_output=self._multi_output,
+        )
+        settings = self._settings(training)
+        return training, settings, training.trainer(settings, self.stopping)
+
+    def _finish(self, core: _core.Tree, context: PruningContext, rows: Array | None) -> _core.Tree:
+        """The algorithm's own last step of growth."""
+        return core
+
+    def _grow(
+        self, training: Training, trainer: _core.Trainer, settings: Settings, again: bool
+    ) -> tuple[Tree, PruningContext]:
+        """The unpruned tree, and a context in which to prune it. With `again`, more trees may follow."""
+
+        def grow(rows: Array | None) -> Tree:
+            with progress_bar(
+                self.verbose, len(training.targets.y if rows is None else rows), "row"
+            ) as progress:
+                core = trainer.grow(rows, progress) if again else trainer.grow_once(progress)
+            return training.wrap(self._finish(core, plain, rows))
+
+        data = (
+            training.x,
+            training.targets,
+            training.weights,
+            0 if self.random_state is None else self.random_state,
+        )
+        plain = PruningContext(*data)
+        can_raise = training.stats is None and not settings.monotonic
+        return grow(None), PruningContext(*data, grow, training.engine_criterion if can_raise else None)
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True, *, side_data: Any = None
+    ) -> Self:
+        """Grows and prunes the tree. If this fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, or pandas, polars or Arrow table
+        y : labels or numbers, with one column for each output
+        sample_weight : one weight for each row, optional
+            A row of weight zero does not exist.
+        check_input : bool
+            Accepted as in scikit-learn. The input is always checked.
+        side_data : array or table with one row for each row of X, optional
+            Handed to the criterion's `row_stats`.
+        """
+        ccp_alpha = _checks.real("ccp_alpha", self.ccp_alpha)
+        pruner = None if self.pruning is None else as_pruner(self.pruning, self._task)
+        training, settings, trainer = self._read(X, y, sample_weight, side_data)
+        tree, context = self._grow(training, trainer, settings, again=pruner is not None)
+        if pruner is not None:
+            tree = run_pruner(pruner, tree, context)
+        if ccp_alpha > 0:
+            tree = tree._with(tree._core.prune_at(ccp_alpha))
+        model = Model(training.schema, training.targets.classes, (tree,), training.criterion_name)
+        self._set_fitted(model, max_features_=settings.max_features or tree.n_features, **context.fitted)
+        return self
+
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any, sample_weight: Any = None, *, side_data: Any = None
+    ) -> Bunch:
+        """The `ccp_alphas` at which the unpruned tree shrinks, with each subtree's `impurities` and `n_leaves`."""
+        training, settings, trainer = self._read(X, y, sample_weight, side_data)
+        alphas, impurities, n_leaves = self._grow(training, trainer, settings, again=False)[
+            0
+        ]._core.weakest_links()
+        return Bunch(ccp_alphas=alphas, impurities=impurities, n_leaves=n_leaves.astype(int))
+
+    @property
+    def tree_(self) -> Tree:
+        """The fitted tree."""
+        return self._fitted().trees[0]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the total gain."""
+        return self.tree_.compute_feature_importances()
+
+    def predict(self, X: Any, check_input: bool = True) -> Array:
+        """Each row's class or predicted value; a column for each output if there are several."""
+        x = self._encode(X)
+        return self.model_._predict(x, self.n_jobs)
+
+    def apply(self, X: Any, check_input: bool = True) -> Array:
+        """The leaf that each row reaches; where it reaches several, the one with most of it."""
+        x = self._encode(X)
+        return self.model_._apply(x, self.n_jobs)
+
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        """A sparse matrix of rows by nodes, with a 1 at each node that the row passes."""
+        return self.tree_._decision_path(self._encode(X))
+
+    def get_depth(self) -> int:
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        return self.tree_.n_leaves

@@ -1,0 +1,1 @@
+"""Ways to see a model and to hand it on."""

@@ -1,0 +1,107 @@
+"""One tree with its names: what the exports of single trees start from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._conditions import STAY, Condition
+from .._display import show_rounded
+from .._model import Model
+
+
+def as_model(source: Any) -> Model:
+    if isinstance(source, Model):
+        return source
+    if not hasattr(source, "_fitted"):
+        raise TypeError(f"Expected a fitted dtree_rs estimator or a Model, not {type(source).__name__}.")
+    return source._fitted()
+
+
+class View:
+    def __init__(
+        self, source: Any, feature_names: Sequence[str] | None = None, class_names: Any = None
+    ) -> None:
+        self.model = as_model(source)
+        if len(self.model.trees) > 1:
+            raise ValueError("This shows a single tree; pass one of the ensemble's estimators_.")
+        self.tree, self.schema, classes = self.model.trees[0], self.model.schema, self.model.classes
+        if feature_names is not None:
+            if len(feature_names) != self.schema.n_features:
+                raise ValueError(
+                    f"feature_names must contain {self.schema.n_features} elements, got {len(feature_names)}."
+                )
+            self.schema = replace(self.schema, names=tuple(map(str, feature_names)))
+        self.class_names = [list(map(str, one)) for one in classes or ()]
+        if class_names is not None and not isinstance(class_names, bool) and len(self.class_names) == 1:
+            if len(class_names) != len(self.class_names[0]):
+                raise ValueError(
+                    f"class_names must contain {len(self.class_names[0])} elements, got {len(class_names)}."
+                )
+            self.class_names = [list(map(str, class_names))]
+        self.is_classifier = classes is not None
+
+    def branches(self, node: int) -> list[tuple[int, Condition]]:
+        """Each child with its condition."""
+        children = self.tree.children(node)
+        return (
+            list(zip(children, self.tree._test(node).conditions(self.schema), strict=True))
+            if children
+            else []
+        )
+
+    def staying(self, node: int) -> Condition | None:
+        """The values that take no branch of an inner node, and so get its own answer."""
+        test = self.tree._test(node)
+        others = test.unlisted == STAY and not self.schema.unseen_is_missing
+        if not others and test.missing != STAY:
+            return None
+        listed = frozenset(code for code, _ in test.levels) if others else frozenset()
+        about = self.schema.feature(test.feature)
+        return Condition(
+            test.feature,
+            self.schema.name(test.feature),
+            about,
+            test.missing == STAY,
+            codes=listed,
+            negated=others,
+        )
+
+    def walk(self, max_depth: int | None = None) -> Iterator[tuple[int, int, int, Condition | None]]:
+        """Each node, depth first, with its depth, its parent and the condition that leads to it."""
+        deepest = _checks.optional_whole("max_depth", max_depth, 0)
+        stack: list[tuple[int, int, int, Condition | None]] = [(0, 0, -1, None)]
+        while stack:
+            node, depth, _, _ = step = stack.pop()
+            yield step
+            if deepest is None or depth < deepest:
+                stack.extend(
+                    (child, depth + 1, node, condition) for child, condition in reversed(self.branches(node))
+                )
+
+    def describe(self, condition: Condition, decimals: int | None = None) -> str:
+        """A condition for reading. Missing values are mentioned if the feature had any in training."""
+        return condition.describe(
+            decimals=decimals, mention_missing=condition.feature in self.schema.incomplete
+        )
+
+    def answer(self, node: int, decimals: int) -> str:
+        """The node's class or value; a list of these if there are several outputs."""
+        value = self.tree.value[node]
+        if self.is_classifier:
+            texts = [
+                names[best]
+                for names, best in zip(self.class_names, np.argmax(value, axis=1).tolist(), strict=True)
+            ]
+        else:
+            texts = [show_rounded(one, decimals) for one in value[:, 0].tolist()]
+        return texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
+
+
+def one_line(text: str) -> str:
+    """Text with its line breaks and other control characters written as escapes."""
+    return (
+        text if text.isprintable() else "".join(one if one.isprintable() else repr(one)[1:-1] for one in text)
+    )

@@ -1,0 +1,131 @@
+"""The versioned state of a model, which pickles and saved files both hold."""
+
+from typing import Any, get_args
+
+import numpy as np
+
+from . import _core
+from ._input.column import TIME_KINDS, Kind
+from ._input.schema import Feature, Schema
+from ._model import Model
+from ._tree import Tree
+
+VERSION = 1
+
+State = tuple[int, dict[str, Any], list[bytes]]
+"""The format version, a header of plain values (and the classes), and four arrays for each tree."""
+
+
+def check_version(version: int) -> None:
+    if version != VERSION:
+        raise ValueError(
+            f"This model has format version {version}, and this release of dtree_rs reads only version "
+            f"{VERSION}." + " It comes from a newer release; upgrade dtree-rs." * (version > VERSION)
+        )
+
+
+def to_state(model: Model) -> State:
+    schema = model.schema
+    header = {
+        "n_features": schema.n_features,
+        "names": schema.names and list(schema.names),
+        "features": [
+            {
+                "index": index,
+                "kind": one.kind,
+                "levels": None if one.levels is None else list(one.levels),
+                "ordered": one.ordered,
+            }
+            for index, one in schema.special.items()
+        ],
+        "incomplete": sorted(schema.incomplete),
+        "unseen_is_missing": schema.unseen_is_missing,
+        "classes": model.classes,
+        "criterion": model.criterion,
+        "width": model.trees[0]._core.width,
+    }
+    return VERSION, header, [buffer.tobytes() for tree in model.trees for buffer in tree._core.buffers()]
+
+
+def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Model:
+    """Checks everything, so that no later use of the model can fail on it."""
+    check_version(version)
+    schema, width = _schema(header), header["width"]
+    classes = header["classes"] and tuple(header["classes"])
+    n_classes = [len(one) for one in classes or ()]
+    _require(
+        classes is None or (sum(n_classes) == width and min(n_classes) > 0),
+        "its classes do not match its trees",
+    )
+    _require(len(arrays) == 4 and type(header["criterion"]) is str, "its header is invalid")
+    trees = []
+    for first in range(0, len(arrays), 4):
+        nodes, children, levels, values = arrays[first : first + 4]
+        trees.append(
+            Tree(_core.Tree(nodes, children, levels, values, width, schema.n_features), schema, n_classes)
+        )
+    _check_tests(trees, schema)
+    return Model(schema, classes, tuple(trees), header["criterion"])
+
+
+def _require(condition: Any, problem: str) -> None:
+    if not condition:
+        raise ValueError(f"The model is damaged: {problem}.")
+
+
+def _schema(header: dict[str, Any]) -> Schema:
+    n_features, names, special = header["n_features"], header["names"], {}
+    _require(
+        type(n_features) is int and 0 < n_features <= _core.MAX_SIZE, "its number of features is invalid"
+    )
+    if names is not None:
+        _require(
+            len(set(names)) == len(names) == n_features and all(type(name) is str for name in names),
+            "its names are invalid",
+        )
+    for one in header["features"]:
+        index, kind, levels = one["index"], one["kind"], one["levels"]
+        types = (int, float) if kind in TIME_KINDS else (int, float, bool, str)
+        valid = type(index) is int and 0 <= index < n_features and kind in get_args(Kind)
+        if levels is None:
+            valid = valid and kind != "text" and not one["ordered"]
+        else:
+            valid = (
+                valid and all(type(level) in types for level in levels) and len(set(levels)) == len(levels)
+            )
+        _require(valid, f"feature {index!r} is invalid")
+        special[index] = Feature(kind, None if levels is None else tuple(levels), bool(one["ordered"]))
+    incomplete = frozenset(map(int, header["incomplete"]))
+    return Schema(n_features, names and tuple(names), special, incomplete, bool(header["unseen_is_missing"]))
+
+
+def _check_tests(trees: list[Tree], schema: Schema) -> None:
+    """Each split must be of the kind that its feature has, and list only its levels."""
+    sizes = dict(
+        sorted((index, len(one.levels or ())) for index, one in schema.special.items() if one.is_categorical)
+    )
+    indices, counts = np.array([*sizes, schema.n_features]), np.array([*sizes.values(), 0])
+    for tree in trees:
+        inner = tree._nodes[["feature", "threshold", "first_level", "n_levels"]][
+            tree._nodes["n_children"] > 0
+        ]
+        places = np.searchsorted(indices, inner["feature"])
+        categorical, listing = indices[places] == inner["feature"], inner["n_levels"] > 0
+        last_codes = tree._levels["code"][(inner["first_level"] + inner["n_levels"])[listing] - 1]
+        fits = (np.isnan(inner["threshold"]) == categorical).all() and (
+            last_codes < counts[places][listing]
+        ).all()
+        _require(fits and not (inner["threshold"] == -np.inf).any(), "a split does not match its feature")
+
+
+def reduce_model(model: Model) -> tuple[Any, ...]:
+    return from_state, to_state(model)
+
+
+def reduce_tree(tree: Tree) -> tuple[Any, ...]:
+    classes = tuple(np.arange(count) for count in tree._n_classes) or None
+    return only_tree, (Model(tree._schema, classes, (tree,), ""),)
+
+
+def only_tree(model: Model) -> Tree:
+    return model.trees[0]

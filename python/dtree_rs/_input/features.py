@@ -1,0 +1,99 @@
+"""Learns a schema from the training table."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import _checks
+from .._types import Array, Encoded
+from .column import Column
+from .disguise import refuse_disguised
+from .schema import NUMBER, Feature, Schema, stack
+from .table import Table
+
+Algorithm = Literal["cart", "id3", "c45"]
+
+
+def refuse_empty(table: Table) -> None:
+    if table.n_rows == 0 or table.n_columns == 0:
+        what = "sample(s)" if table.n_rows == 0 else "feature(s)"
+        raise ValueError(
+            f"Found array with 0 {what} (shape={(table.n_rows, table.n_columns)}) while a minimum of 1 is required."
+        )
+
+
+def learn(
+    table: Table, categorical_features: Any, algorithm: Algorithm, rows: Array | None
+) -> tuple[Schema, Encoded]:
+    """The schema and the encoded features of the given rows."""
+    listed = _listed(categorical_features, table)
+    if not listed and algorithm != "id3" and (numbers := table.numbers(rows)) is not None:
+        return Schema(table.n_columns, table.names), numbers
+    if table.is_sparse:
+        raise TypeError("Sparse input cannot have categorical features; convert X with X.toarray().")
+    special, encoded = {}, []
+    for index in range(table.n_columns):
+        column, label = table.column(index), table.label(index)
+        column = column if rows is None else column.take(rows)
+        chosen = None if listed is None else index in listed
+        feature = _describe(column, label, chosen, algorithm)
+        if feature != NUMBER:
+            special[index] = feature
+        encoded.append(feature.encode(column, label, np.nan))
+        if encoded[-1].dtype.kind == "f" and np.isinf(encoded[-1]).any():
+            raise ValueError(f"{label} contains infinity.")
+    return Schema(table.n_columns, table.names, special, unseen_is_missing=algorithm != "id3"), stack(encoded)
+
+
+def _listed(wanted: Any, table: Table) -> set[int] | None:
+    """The columns that `categorical_features` names, or None to go by their types."""
+    if isinstance(wanted, str) and wanted == "from_dtype":
+        return None
+    items = np.asarray([] if wanted is None else wanted)
+    if items.ndim != 1 or (items.size and items.dtype.kind not in "biuUO"):
+        _checks.refuse(
+            "categorical_features", wanted, "'from_dtype' or a list of names, of indices or of booleans"
+        )
+    if items.dtype.kind == "b":
+        if len(items) != table.n_columns:
+            _checks.refuse("categorical_features", wanted, f"a mask over all {table.n_columns} features")
+        return set(np.flatnonzero(items).tolist())
+    places: dict[Any, int] = {
+        index: index % table.n_columns for index in range(-table.n_columns, table.n_columns) if items.size
+    }
+    places.update((name, index) for index, name in enumerate(table.names or ()))
+    if absent := [item for item in (() if wanted is None else wanted) if item not in places]:
+        raise ValueError(f"categorical_features lists {absent[0]!r}, which is not a column of X.")
+    return {places[item] for item in (() if wanted is None else wanted)}
+
+
+def _describe(column: Column, label: str, chosen: bool | None, algorithm: Algorithm) -> Feature:
+    """`chosen` is whether `categorical_features` lists the column, or None if it goes by type."""
+    is_text = column.kind == "text" and bool(column.levels)
+    if algorithm != "id3" and not chosen and not is_text and not (column.declared and chosen is None):
+        if column.merges_as_float():
+            raise ValueError(
+                f"{label} holds values that differ by too little for float64 to tell them apart. Subtract an "
+                "offset or round them; or, if they are identifiers, list the column in categorical_features."
+            )
+        return Feature("number" if column.kind == "text" else column.kind)
+    if algorithm != "id3" and chosen is False:
+        raise ValueError(f"{label} holds text, but categorical_features does not list it.")
+    codes, levels = column.coded()
+    counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+    levels = [level for level, count in zip(levels, counts.tolist(), strict=True) if count]
+    if any(type(level) is float and np.isinf(level) for level in levels):
+        raise ValueError(f"{label} contains infinity.")
+    if not chosen and not column.declared:
+        if is_text:
+            refuse_disguised(label, levels, counts[counts > 0])
+        elif column.kind == "number" and any(level % 1 for level in levels):
+            raise ValueError(
+                f"{label} holds numbers that are not whole, which ID3 cannot split. Use C45Classifier."
+            )
+    levels = list(
+        dict.fromkeys(int(one) if type(one) is float and one.is_integer() else one for one in levels)
+    )
+    if column.ordered and algorithm == "cart":
+        return Feature(column.kind, tuple(levels), ordered=True)
+    return Feature(column.kind, tuple(sorted(levels, key=lambda level: (type(level) is str, level))))

@@ -1,0 +1,57 @@
+"""Columns of pandas, polars and Arrow tables."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from .column import Column, from_array, from_codes
+
+
+def from_series(series: "nw.Series[Any]", name: str) -> Column:
+    native, dtype = series.to_native(), series.dtype
+    is_pandas = series.implementation.is_pandas()
+    if is_pandas and isinstance(native.dtype, np.dtype) and native.dtype != object:
+        return from_array(native.to_numpy(), name)
+    declared = dtype in (nw.Categorical, nw.Enum)
+    if is_pandas and (declared or dtype in (nw.String, nw.Object, nw.Unknown)):
+        if declared:
+            return from_codes(
+                native.cat.codes.to_numpy(), native.cat.categories.tolist(), name, True, native.cat.ordered
+            )
+        if dtype != nw.String:
+            return from_array(native.to_numpy(), name)
+        codes, levels = native.factorize()
+        return from_codes(codes, levels.tolist(), name)
+    if declared or dtype == nw.String:
+        return _from_text(series, name, declared)
+    if dtype.is_float():
+        return from_array(
+            native.to_numpy(np.float64, na_value=np.nan) if is_pandas else series.to_numpy(), name
+        )
+    if dtype.is_integer() or dtype == nw.Boolean:
+        filled = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
+        return from_array(np.ma.array(filled, mask=series.is_null().to_numpy()), name)
+    if dtype in (nw.Datetime, nw.Duration, nw.Date):
+        zoned = getattr(dtype, "time_zone", None) is not None
+        if dtype == nw.Date:
+            series = series.cast(nw.Datetime("ms"))
+        column = from_array(series.to_numpy(), name)
+        column.kind = "zoned datetime" if zoned else column.kind
+        return column
+    if dtype.is_nested():
+        raise TypeError(f"{name} has the unsupported type {dtype}.")
+    return from_array(np.fromiter(series.to_list(), object, len(series)), name)
+
+
+def _from_text(series: "nw.Series[Any]", name: str, declared: bool) -> Column:
+    ordered = declared and nw.is_ordered_categorical(series)
+    if series.implementation.is_pyarrow():
+        array = (series.to_native() if declared else series.to_native().dictionary_encode()).combine_chunks()
+        codes = array.indices.cast("int64").fill_null(-1).to_numpy()
+        return from_codes(codes, array.dictionary.to_pylist(), name, declared, ordered)
+    levels = (
+        series.cat.get_categories() if ordered else series.drop_nulls().unique().cast(nw.String)
+    ).to_list()
+    codes = series.cast(nw.String).replace_strict(levels, range(len(levels)), return_dtype=nw.Int64)
+    return from_codes(codes.fill_null(-1).to_numpy(), levels, name, declared, ordered)

@@ -1,0 +1,162 @@
+"""What a model knows about its features, and the encoding of new rows by it."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._types import Array, Encoded
+from .column import Column, Kind
+from .table import ENGINE_TYPES, Table
+
+_NUMERIC = ("number", "boolean")
+
+
+@dataclass(frozen=True)
+class Feature:
+    kind: Kind = "number"
+    levels: tuple[Any, ...] | None = None
+    """The categories that occurred in training; a level's code is its place here."""
+    ordered: bool = False
+    """Whether splits are thresholds on the codes."""
+
+    @cached_property
+    def codes(self) -> dict[Any, int]:
+        return {level: code for code, level in enumerate(self.levels or ())}
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.levels is not None and not self.ordered
+
+    def encode(self, column: Column, label: str, unseen: float) -> Array:
+        """The column as floats. A level that training did not have becomes `unseen`."""
+        if column.kind != self.kind and not (column.kind in _NUMERIC and self.kind in _NUMERIC):
+            mixed = (
+                self.kind == "text"
+                and column.kind in _NUMERIC
+                and not all(type(one) is str for one in self.codes)
+            )
+            if column.is_missing().all() or self.levels == ():
+                return np.full(len(column.values), np.nan, np.float32)
+            if not mixed:
+                example = next((f", such as {one!r}" for one in column.levels or () if type(one) is str), "")
+                raise ValueError(
+                    f"{label} held {self.kind} values in training, but now holds {column.kind} values{example}."
+                )
+        if self.levels is None:
+            return column.numbers()
+        codes, levels = column.coded()
+        table = np.array([*(self.codes.get(level, -1) for level in levels), np.nan])
+        encoded = table[codes]
+        if self.levels and not (encoded >= 0).any() and (codes >= 0).any():
+            self._report_strangers(label, [levels[code] for code in np.unique(codes[codes >= 0])])
+        table[table < 0] = unseen
+        return table.astype(np.float32 if len(self.levels) <= 2**24 else np.float64)[codes]
+
+    def _report_strangers(self, label: str, levels: list[Any]) -> None:
+        def loosely(level: Any) -> str:
+            return str(level).strip().strip("\"'").casefold()
+
+        known = {loosely(level): level for level in self.codes}
+        problem = f"{label} holds none of the levels that it held in training"
+        for level in levels:
+            if loosely(level) in known:
+                raise ValueError(f"{problem}: {level!r} was written {known[loosely(level)]!r} there.")
+        warnings.warn(
+            f"{problem}: it has {levels[:3]} where training had {list(self.codes)[:3]}.", stacklevel=5
+        )
+
+
+NUMBER = Feature()
+
+
+@dataclass(frozen=True)
+class Schema:
+    n_features: int
+    names: tuple[str, ...] | None = None
+    special: Mapping[int, Feature] = field(default_factory=dict)
+    """The features that are not plain numbers."""
+    incomplete: frozenset[int] = frozenset()
+    """The features that had missing values in training."""
+    unseen_is_missing: bool = True
+    """Whether a level that training did not have is encoded as missing, or else as -1."""
+
+    def feature(self, index: int) -> Feature:
+        return self.special.get(index, NUMBER)
+
+    def name(self, index: int) -> str:
+        return f"feature_{index}" if self.names is None else self.names[index]
+
+    def categorical_mask(self) -> list[bool]:
+        return [self.feature(index).is_categorical for index in range(self.n_features if self.special else 0)]
+
+    def encode(self, data: Any, owner: str = "Model") -> Encoded:
+        """New rows, with their columns matched by name or else by position."""
+        if (
+            type(data) is np.ndarray
+            and not self.special
+            and data.ndim == 2
+            and data.shape[1] == self.n_features
+            and data.dtype in ENGINE_TYPES
+            and data.flags.aligned
+        ):
+            return data
+        if type(data) is dict and (row := self._encode_row(data)) is not None:
+            return row
+        table = Table(data)
+        places = self._find_columns(table, owner)
+        plain = all(feature == Feature("boolean") for feature in self.special.values())
+        if plain and places is None and (numbers := table.numbers()) is not None:
+            return numbers
+        unseen = np.nan if self.unseen_is_missing else -1.0
+        return stack(
+            [
+                self.feature(index).encode(table.column(place), table.label(place), unseen)
+                for index, place in enumerate(range(self.n_features) if places is None else places)
+            ]
+        )
+
+    def _find_columns(self, table: Table, owner: str) -> list[int] | None:
+        """Each feature's place in the table, or None if that is its own."""
+        if self.names is None or table.names is None or table.names == self.names:
+            if table.n_columns != self.n_features:
+                raise ValueError(
+                    f"X has {table.n_columns} features, but {owner} is expecting {self.n_features} features as input."
+                )
+            return None
+        places = {name: place for place, name in enumerate(table.names)}
+        if absent := [name for name in self.names if name not in places]:
+            raise ValueError(
+                f"X lacks {len(absent)} of the columns that {owner} was fitted on: {absent[:10]}."
+            )
+        return [places[name] for name in self.names]
+
+    def _encode_row(self, row: dict[Any, Any]) -> Array | None:
+        """The short way for one row of floats, small integers and known levels; None for any other."""
+        values = []
+        for index, name in enumerate(self.names or ()):
+            value, feature = row.get(name, row), self.special.get(index, NUMBER)
+            if feature.levels is not None and type(value) in (str, int) and value in feature.codes:
+                value = feature.codes[value]
+            elif value is None:
+                value = np.nan
+            elif (
+                feature.levels is not None
+                or feature.kind not in _NUMERIC
+                or type(value) not in (float, int, bool)
+            ):
+                return None
+            values.append(value)
+        return np.array([values], np.float64) if values else None
+
+
+def stack(columns: list[Array]) -> Array:
+    """Columns side by side, as float32 only if that holds them all exactly."""
+    narrow = all(np.can_cast(column.dtype, np.float32) for column in columns)
+    matrix = np.empty((len(columns[0]), len(columns)), np.float32 if narrow else np.float64, order="F")
+    for index, column in enumerate(columns):
+        matrix[:, index] = column
+    return matrix

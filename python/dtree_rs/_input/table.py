@@ -1,0 +1,159 @@
+"""X in any of the forms that users hold it in, behind one interface."""
+
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._types import Array, Encoded
+from .column import EXACT_INTEGERS, Column, from_array
+
+ENGINE_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8)))
+_TABLE_LIBRARIES = ("pandas", "polars", "pyarrow")
+
+
+def is_sparse(data: Any) -> bool:
+    # Nothing is sparse until SciPy has been imported, and importing it is slow.
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
+
+
+def as_narwhals(data: Any) -> Any:
+    """The narwhals frame or series for `data`, or else None."""
+    if isinstance(data, np.ndarray | list | tuple) or not any(
+        name in sys.modules for name in _TABLE_LIBRARIES
+    ):
+        return None
+    import narwhals as nw
+
+    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        raise TypeError("A lazy table cannot be read; collect it first.")
+    return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
+
+
+class Table:
+    """Rows and columns, which have `names` if every column is named by a string."""
+
+    names: tuple[str, ...] | None = None
+
+    def __init__(self, data: Any) -> None:
+        self._sparse = self._frame = None
+        self._columns: list[Array] | None = None
+        self._array: Array | None = None
+        if type(data) is np.ndarray and data.dtype.names is None:
+            self._array, shape = data, data.shape
+        elif is_sparse(data):
+            self._sparse, shape = data, data.shape
+        elif isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
+            shape = self._read_named(data)
+        elif (frame := as_narwhals(data)) is not None:
+            self._frame, shape = frame, frame.shape
+            self._name(getattr(frame, "columns", ()))
+        else:
+            self._array = _as_array(data)
+            shape = self._array.shape
+        if len(shape) != 2:
+            raise ValueError(
+                f"Expected a 2D array or a table for X, got shape {shape}. Reshape your data with "
+                "X.reshape(-1, 1) if it has a single feature, or X.reshape(1, -1) if it is a single row."
+            )
+        self.n_rows, self.n_columns = shape
+        if max(shape) > _core.MAX_SIZE:
+            raise ValueError(f"X has shape {shape}; the limit for rows and for features is {_core.MAX_SIZE}.")
+
+    def _name(self, names: Any) -> None:
+        if len(names) and all(isinstance(name, str) for name in names):
+            self.names = tuple(map(str, names))
+            if len(set(self.names)) < len(names):
+                raise ValueError(f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}.")
+        elif any(isinstance(name, str) for name in names):
+            raise TypeError(
+                "Some of X's column names are strings and some are not; convert them all to strings."
+            )
+
+    def _read_named(self, data: Any) -> tuple[int, int]:
+        """A structured array, a dict of columns, or one row as a dict."""
+        names = list(data) if isinstance(data, Mapping) else data.dtype.names
+        self._name(names)
+        columns = [data[name] for name in names]
+        if all(np.ndim(column) == 0 for column in columns):
+            columns = [[column] for column in columns]
+        self._columns = list(map(_as_array, columns))
+        shapes = {column.shape for column in self._columns}
+        if len(shapes) > 1 or any(len(shape) != 1 for shape in shapes):
+            raise ValueError(
+                f"The columns of X must be flat and equally long; their shapes are {sorted(shapes)}."
+            )
+        return (shapes.pop()[0] if shapes else 0), len(names)
+
+    def label(self, index: int) -> str:
+        return f"Column {index if self.names is None else self.names[index]!r}"
+
+    @property
+    def is_sparse(self) -> bool:
+        return self._sparse is not None
+
+    def column(self, index: int) -> Column:
+        if self._frame is not None:
+            from .frames import from_series
+
+            return from_series(self._frame.get_column(self._frame.columns[index]), self.label(index))
+        if self._columns is not None:
+            return from_array(self._columns[index], self.label(index))
+        if self._array is None:
+            raise ValueError(f"{self.label(index)} is not numeric in the model, so X cannot be sparse.")
+        return from_array(self._array[:, index], self.label(index))
+
+    def numbers(self, rows: Array | None = None) -> Encoded | None:
+        """The whole table for the engine, if it is all numbers that need no look at single columns."""
+        if self._sparse is not None:
+            return _as_engine_sparse(self._sparse, rows)
+        array = self._array
+        if self._frame is not None and self._frame.implementation.is_pandas():
+            native = self._frame.to_native()
+            types = set(native.dtypes)
+            array = native.to_numpy() if len(types) == 1 and types <= ENGINE_TYPES else None
+        if array is None or array.dtype.kind not in "biuf" or array.itemsize > 8 or np.ma.is_masked(array):
+            return None
+        array = np.asarray(array if rows is None else array[rows])
+        if array.dtype in ENGINE_TYPES and array.flags.aligned:
+            return array
+        if array.dtype.kind == "f":
+            return array.astype(np.float64 if array.itemsize == 8 else np.float32)
+        least, most = int(array.min(initial=0)), int(array.max(initial=0))
+        size = max(-least, most)
+        if size > EXACT_INTEGERS:
+            return None
+        return array.astype(
+            np.uint8 if least >= 0 and most < 256 else np.float32 if size <= 2**24 else np.float64
+        )
+
+
+def _as_array(data: Any) -> Array:
+    if isinstance(data, np.ma.MaskedArray):
+        return data
+    if (wrapped := as_narwhals(data)) is not None:
+        data = wrapped.to_list()
+    array = np.asarray(data)
+    # NumPy turns a mix of numbers and strings into strings, and large integers among floats into floats.
+    lossy = array.dtype.kind in "US" or (array.dtype.kind == "f" and (np.abs(array) >= EXACT_INTEGERS).any())
+    return np.array(data, dtype=object) if lossy and isinstance(data, list | tuple) else array
+
+
+def _as_engine_sparse(matrix: Any, rows: Array | None) -> _core.Sparse:
+    if matrix.dtype.kind == "c":
+        raise ValueError("Complex data not supported: X holds complex numbers.")
+    matrix = matrix.tocsr() if rows is None else matrix.tocsr()[rows]
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    stored = slice(matrix.indptr[-1])
+    if Column("number", matrix.data[stored]).merges_as_float():
+        raise ValueError("X holds numbers that differ by too little for float64 to tell them apart.")
+    values = np.require(matrix.data[stored], np.float64, "CA")
+    return _core.Sparse(
+        matrix.indptr.astype(np.uintp), matrix.indices[stored].astype(np.uint32), values, matrix.shape[1]
+    )

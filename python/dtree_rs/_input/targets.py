@@ -1,0 +1,199 @@
+"""Labels, target values and weights."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.class_weight import compute_class_weight
+
+from .. import _checks
+from .._types import Array, Floats
+from .column import factorize, from_array, is_null
+from .table import as_narwhals, is_sparse
+
+MAX_CLASSES = 2**16
+
+
+@dataclass
+class Targets:
+    y: Array
+    """Rows by outputs: class indices, or numbers."""
+    classes: tuple[Array, ...] | None
+
+    @property
+    def n_classes(self) -> list[int]:
+        return [len(classes) for classes in self.classes or ()]
+
+    @property
+    def squeezed(self) -> Array:
+        """`y` as users see it: flat if there is one output."""
+        return self.y[:, 0] if self.y.shape[1] == 1 else self.y
+
+
+def columns_of(y: Any, n_rows: int, multi_output: bool = True) -> list[Any]:
+    """Each output as a flat array or a narwhals series."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if is_sparse(y):
+        raise TypeError("y is sparse, but dense data is required. Use y.toarray().")
+    if (wrapped := as_narwhals(y)) is not None:
+        shape, columns = wrapped.shape, [wrapped] if len(wrapped.shape) == 1 else list(wrapped.iter_columns())
+    else:
+        array = y if isinstance(y, np.ma.MaskedArray) else np.asarray(y)
+        if array.dtype.kind == "U" and isinstance(y, list | tuple):
+            objects = np.array(y, dtype=object)
+            array = array if all(isinstance(label, str) for label in objects.flat) else objects
+        shape, columns = array.shape, [array] if array.ndim < 2 else list(array.T)
+    if len(shape) not in (1, 2) or not columns or (len(columns) > 1 and not multi_output):
+        raise ValueError(
+            f"y should be a 1d array{' or a 2d array' * multi_output}, got shape {shape} instead."
+        )
+    if shape[0] != n_rows:
+        raise ValueError(f"Found inconsistent numbers of samples: X has {n_rows} rows and y has {shape[0]}.")
+    if len(shape) == 2 and not multi_output:
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=4
+        )
+    return columns
+
+
+def read_values(columns: list[Any]) -> Targets:
+    y = np.empty((len(columns[0]), len(columns)))
+    for output, values in enumerate(columns):
+        if isinstance(values, np.ndarray):
+            column = from_array(values, "y")
+        else:
+            from .frames import from_series
+
+            column = from_series(values, "y")
+        if column.kind not in ("number", "boolean") and not column.is_missing().all():
+            raise ValueError(f"y must hold numbers for regression, but holds {column.kind} values.")
+        y[:, output] = column.numbers()
+    _refuse_not_finite(y)
+    return Targets(y, None)
+
+
+def read_classes(columns: list[Any]) -> Targets:
+    classes, indices = zip(*map(_encode_labels, columns), strict=True)
+    if (most := max(map(len, classes))) > MAX_CLASSES:
+        raise ValueError(f"y has {most} classes; the limit is {MAX_CLASSES}. Is this a regression problem?")
+    if len(columns[0]) > 20 and most > len(columns[0]) / 2:
+        message = "The number of unique classes is greater than 50% of the number of samples. Is this a regression problem?"
+        warnings.warn(message, stacklevel=4)
+    y = indices[0][:, None] if len(indices) == 1 else np.column_stack(indices)
+    return Targets(y.astype(np.uint32, order="C", copy=False), classes)
+
+
+def _refuse_not_finite(y: Array) -> None:
+    if not np.isfinite(y).all():
+        row = np.argwhere(~np.isfinite(y))[0][0]
+        raise ValueError(
+            f"Input y contains {'NaN, a missing value,' if np.isnan(y[row]).any() else 'infinity'} in row {row}."
+        )
+
+
+def _encode_labels(labels: Any) -> tuple[Array, Array]:
+    """The sorted classes, and each row's index among them."""
+    if np.ma.is_masked(labels) or (not isinstance(labels, np.ndarray) and labels.null_count()):
+        raise ValueError("Input y contains NaN or another missing label.")
+    if not isinstance(labels, np.ndarray):
+        zoned = getattr(labels.dtype, "time_zone", None) is not None
+        labels = np.fromiter(labels.to_list(), object, len(labels)) if zoned else labels.to_numpy()
+    labels = np.asarray(labels)
+    kind = labels.dtype.kind
+    if kind == "O":
+        return _encode_objects(labels)
+    if kind == "c":
+        raise ValueError("Complex data not supported: y holds complex numbers.")
+    if kind in "fmM":
+        _refuse_not_finite(labels)
+    if kind == "f" and (labels != np.trunc(labels)).any():
+        raise ValueError(
+            "Unknown label type: continuous. A classifier needs classes; for numbers, use a regressor."
+        )
+    if kind in "biuf" and labels.min() >= 0 and int(labels.max()) < MAX_CLASSES:
+        small = labels.astype(np.intp, copy=False)
+        seen = np.bincount(small) > 0
+        indices = small if seen.all() else (np.cumsum(seen) - 1)[small]
+        return np.flatnonzero(seen).astype(labels.dtype), indices
+    classes = np.unique(labels)
+    return classes, np.searchsorted(classes, labels)
+
+
+def _encode_objects(labels: Array) -> tuple[Array, Array]:
+    codes, found = factorize(labels.tolist(), "y")
+    if any(map(is_null, found)):
+        raise ValueError("Input y contains NaN or another missing label.")
+    if all(isinstance(label, int | float | np.number | np.bool_) for label in found):
+        classes, indices = _encode_labels(
+            np.array(found, dtype=None if max(map(abs, found)) < 2**63 else str)
+        )
+        if classes.dtype.kind != "U":
+            return classes, indices[codes]
+    try:
+        order = sorted(range(len(found)), key=found.__getitem__)
+    except TypeError:
+        order = sorted(range(len(found)), key=lambda code: (type(found[code]).__name__, str(found[code])))
+    return np.fromiter(found, object, len(found))[order], np.argsort(order)[codes]
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.ma.filled(np.ma.array(sample_weight, dtype=np.float64, copy=True), np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold numbers: {error}") from error
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}.")
+    if not np.isfinite(weights).all():
+        raise ValueError("sample_weight contains NaN or infinity.")
+    if (weights < 0).any():
+        raise ValueError("Negative values in sample_weight are not allowed.")
+    return weights
+
+
+def weigh_classes(class_weight: Any, targets: Targets, weights: Floats | None) -> Floats | None:
+    """The weights times each row's class weight, over all outputs."""
+    if class_weight is None or targets.classes is None:
+        return weights
+    n_outputs = len(targets.classes)
+    each = (
+        class_weight
+        if isinstance(class_weight, list)
+        else [class_weight] * (n_outputs if isinstance(class_weight, str) else 1)
+    )
+    if len(each) != n_outputs or not all(isinstance(one, dict) or one == "balanced" for one in each):
+        _checks.refuse(
+            "class_weight", class_weight, f"'balanced' or a dict for each of the {n_outputs} output(s)"
+        )
+    product = np.ones(len(targets.y)) if weights is None else weights
+    for wanted, classes, indices in zip(each, targets.classes, targets.y.T, strict=True):
+        if isinstance(wanted, dict):
+            factors = compute_class_weight(wanted, classes=classes, y=classes)
+        else:
+            counts = np.bincount(indices if weights is None else indices[weights > 0], minlength=len(classes))
+            factors = counts.sum() / np.maximum(np.count_nonzero(counts) * counts, 1)
+        if not (np.isfinite(factors) & (factors >= 0)).all():
+            _checks.refuse("class_weight", class_weight, "finite and not negative")
+        product = product * factors[indices]
+    return product
+
+
+def match_classes(columns: list[Any], classes: tuple[Array, ...]) -> tuple[Targets, Array]:
+    """Labels as indices into known classes, and which rows have only known ones."""
+    y = np.empty((len(columns[0]), len(columns)), np.intp)
+    for output, (labels, known) in enumerate(zip(columns, classes, strict=True)):
+        found, indices = _encode_labels(labels)
+        places = {label: place for place, label in enumerate(known)}
+        y[:, output] = np.array([places.get(label, -1) for label in found])[indices]
+    is_known = (y >= 0).all(axis=1)
+    if not is_known.any():
+        raise ValueError(
+            f"y has none of the classes that the tree was fitted on, such as {classes[0].tolist()[:5]}."
+        )
+    return Targets(np.maximum(y, 0).astype(np.uint32), classes), is_known

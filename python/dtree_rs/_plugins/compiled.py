@@ -1,0 +1,74 @@
+"""Impurities that run as machine code."""
+
+import ctypes
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .._types import Array, Floats
+from .base import name_of
+from .criterion import Criterion
+
+_DOUBLES = ctypes.POINTER(ctypes.c_double)
+_Signature = ctypes.CFUNCTYPE(ctypes.c_double, _DOUBLES, ctypes.c_size_t)
+
+
+class Compiled(Criterion):
+    def __init__(self, function: Any, concave: bool) -> None:
+        self.function, self.concave = function, concave
+
+    @cached_property
+    def _code(self) -> Any:
+        """The ctypes function, and whatever must stay alive for it."""
+        if isinstance(self.function, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+            return self.function, None
+        import numba
+
+        inner = numba.njit(error_model="numpy", inline="always")(
+            getattr(self.function, "py_func", self.function)
+        )
+
+        def outer(stats: Any, k: int) -> float:
+            # An exception cannot cross a C call, so it comes back as NaN, which the engine reports.
+            try:
+                return inner(numba.carray(stats, k))
+            except Exception:
+                return np.nan
+
+        types = numba.types
+        function = numba.cfunc(
+            types.float64(types.CPointer(types.float64), types.uintp), error_model="numpy"
+        )(outer)
+        return function.ctypes, function
+
+    @property
+    def address(self) -> int:
+        return ctypes.cast(self._code[0], ctypes.c_void_p).value or 0
+
+    def impurity(self, stats: Floats) -> Array:
+        function, rows = _Signature(self.address), np.array(stats, np.float64, order="C")
+        return np.array([function(row.ctypes.data_as(_DOUBLES), len(row)) for row in rows])
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self.function, self.concave)
+
+    def __repr__(self) -> str:
+        return f"compiled({name_of(self.function)})"
+
+
+def compiled(f: Any, *, concave: bool = False) -> Criterion:
+    """An impurity that runs on every thread without the GIL; pass it as `criterion`.
+
+    `f` is a function of one vector of statistics, which Numba compiles, or a ctypes pointer to
+    `double f(const double *stats, size_t k)`. `concave` is the promise of `Criterion.concave`.
+    """
+    if isinstance(f, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+        if f.restype is not ctypes.c_double or len(f.argtypes or (0, 0)) != 2 or not f:
+            raise TypeError("A ctypes impurity must be declared as double f(const double *stats, size_t k).")
+    elif not callable(f):
+        raise TypeError(f"compiled needs a function or a ctypes function pointer, not {f!r}.")
+    return Compiled(f, concave)

@@ -1,0 +1,79 @@
+"""The interface of split criteria."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._types import Array, Floats
+from .base import Plugin, name_of
+
+
+class Criterion(Plugin):
+    """Scores nodes and splits from sums of per-row statistics. Define `impurity` or `gain`.
+
+    Every method gets a whole batch at once, as a `(batch, k)` array in column-major order that it may
+    keep or change. No node in a batch is empty.
+    """
+
+    task: str | None = None
+    """`"classification"`, `"regression"`, or None for both."""
+    concave: bool = False
+    """A promise that `impurity` is a concave function of the class shares alone."""
+
+    def row_stats(self, y: Array, side_data: Any) -> Array:
+        """What each row adds to its node, as `(n, k)`: class indicators, or `[1, y, y²]`.
+
+        For classification, `y` holds class indices. The engine applies the weights.
+        """
+        if y.dtype.kind in "iu":
+            return (y[:, None] == np.arange(y.max() + 1)).astype(np.float64)
+        return np.column_stack([np.ones(len(y)), y, y * y])
+
+    def impurity(self, stats: Floats) -> Array:
+        """Each node's impurity per unit of weight."""
+        raise NotImplementedError(f"{self!r} has no impurity that sums of row statistics determine.")
+
+    def gain(self, parent: Floats, children: tuple[Floats, ...]) -> Array:
+        """Each split's score; higher wins and `-inf` vetoes. The default is the decrease in impurity."""
+
+        def weight(stats: Floats) -> Array:
+            return stats[:, 0] if self.task == "regression" else stats.sum(axis=1)
+
+        return self.impurity(parent) - sum(
+            weight(child) * self.impurity(child) for child in children
+        ) / weight(parent)
+
+    def leaf_value(self, stats: Floats) -> Array:
+        """Each node's answer, as `(batch, n_values)`: the class shares, or the mean."""
+        return (
+            stats[:, 1:2] / stats[:, :1]
+            if self.task == "regression"
+            else stats / stats.sum(axis=1, keepdims=True)
+        )
+
+    def select(self, gains: Floats, child_weights: Floats) -> int:
+        """The index of the winner among the features' best splits at one node.
+
+        The splits come in tie order. `child_weights` has a row for each, padded with zeros.
+        """
+        return first_best(gains)
+
+
+def first_best(scores: Array) -> int:
+    """The first score that is tied with the highest."""
+    top = scores.max()
+    return int(np.argmax(scores >= top - 1e-10 * abs(top)))
+
+
+class FunctionCriterion(Criterion):
+    """A plain function, taken as an impurity."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def impurity(self, stats: Floats) -> Array:
+        return self.function(stats)
+
+    def __repr__(self) -> str:
+        return name_of(self.function)

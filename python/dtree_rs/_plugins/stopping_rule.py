@@ -1,0 +1,79 @@
+"""The interface of stopping rules, and what they are shown."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from .._conditions import Condition
+from .._types import Array, Floats
+from .base import Plugin, name_of
+
+
+@dataclass
+class Node:
+    """A node while the tree grows."""
+
+    depth: int
+    n_samples: int
+    weight: float
+    impurity: float
+    value: Floats
+    """What the node would answer as a leaf."""
+    stats: Floats
+    """Its class weights, `[Σw, Σwy, Σwy²]`, or the sums of the criterion's `row_stats`."""
+    count_scale: float
+    """What to multiply weights by to read them as counts: above 1 where their mean is below 1."""
+    task: str
+    n_outputs: int
+    _rows: Callable[[], Array] = field(repr=False)
+    _path: Callable[[], list[Condition]] = field(repr=False)
+
+    @cached_property
+    def rows(self) -> Array:
+        """The indices of its training rows, in rising order."""
+        return self._rows()
+
+    @cached_property
+    def path(self) -> list[Condition]:
+        """The conditions that lead to it, from the root down."""
+        return self._path()
+
+
+@dataclass
+class Split:
+    """A node's best split."""
+
+    feature: int
+    feature_name: str
+    threshold: float | None
+    categories: list[list[Any]] | None
+    """The levels of each branch, at a categorical split."""
+    gain: float
+    children: list[Node]
+    """The branches that hold rows."""
+
+
+class StoppingRule(Plugin):
+    """Makes leaves of nodes that the usual limits would let split. Define either method, or both."""
+
+    def stop(self, node: Node) -> bool:
+        """Whether to make a leaf without searching for a split."""
+        return False
+
+    def reject(self, node: Node, split: Split) -> bool:
+        """Whether to make a leaf instead of this split."""
+        return False
+
+
+class FunctionRule(StoppingRule):
+    """A plain function, taken as `stop`."""
+
+    def __init__(self, function: Callable[[Node], bool]) -> None:
+        self.function = function
+
+    def stop(self, node: Node) -> bool:
+        return self.function(node)
+
+    def __repr__(self) -> str:
+        return name_of(self.function)

@@ -1,0 +1,54 @@
+"""Pruning a fitted estimator on the caller's own validation data."""
+
+import copy
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ._estimators.single import SingleTree
+from ._input import targets
+from ._plugins.pruner import PruningContext, as_pruner, run_pruner
+from ._training import rows_with_weight
+from .pruning import _last_within
+
+Estimator = TypeVar("Estimator", bound=SingleTree)
+
+
+def prune(
+    est: Estimator, X: Any, y: Any, method: Any = "reduced_error", sample_weight: Any = None
+) -> Estimator:
+    """A pruned copy of a fitted tree, judged on validation data.
+
+    `method` is `"reduced_error"`, `"ccp"` for the best subtree of the weakest-link sequence, or any
+    other pruner that grows no new trees. The estimator's `class_weight` applies here too.
+    """
+    if not isinstance(est, SingleTree):
+        raise TypeError(f"prune needs a single fitted tree of dtree_rs, not {type(est).__name__}.")
+    tree, model = est.tree_, est.model_
+    x = est._encode(X)
+    columns = targets.columns_of(y, x.shape[0])
+    if len(columns) != est.n_outputs_:
+        raise ValueError(f"y has {len(columns)} columns, but the tree has {est.n_outputs_} outputs.")
+    weights = targets.read_weights(sample_weight, x.shape[0])
+    if model.classes is None:
+        truth = targets.read_values(columns)
+    else:
+        truth, known = targets.match_classes(columns, model.classes)
+        # Every subtree gets a row of an unknown class wrong, so it cannot tell them apart.
+        weights = known * (1.0 if weights is None else weights)
+        weights = targets.weigh_classes(getattr(est, "class_weight", None), truth, weights)
+    rows_with_weight(weights)
+    context = PruningContext(x, truth, weights)
+    if isinstance(method, str) and method == "ccp":
+        alphas = tree._core.weakest_links()[0]
+        losses = context._evidence().losses_by_alpha(tree._core, np.maximum(alphas, 5e-324))
+        context.fitted["ccp_alpha_"] = alpha = float(alphas[_last_within(-losses, 0)])
+        pruned = tree._with(tree._core.prune_at(alpha))
+    else:
+        pruned = run_pruner(as_pruner(method, context.task, "method"), tree, context)
+    result = copy.copy(est)
+    for stale in ("ccp_alpha_", "pruning_path_"):
+        vars(result).pop(stale, None)
+    vars(result).update(context.fitted, model_=replace(model, trees=(pruned,)))
+    return result

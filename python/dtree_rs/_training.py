@@ -1,0 +1,112 @@
+"""One fit's data and plugins, checked and ready for the engine."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._input import features, targets
+from ._input.table import Table
+from ._plugins import scoring, stopping
+from ._settings import Settings
+from ._tree import Tree
+from ._types import Array, Floats
+
+
+def count_scale(weights: Floats | None) -> float:
+    """What makes counts of weights: methods that count rows need their mean to be at least 1."""
+    return 1.0 if weights is None else max(1.0, 1 / float(weights.mean()))
+
+
+def as_sample(y: targets.Targets, weights: Floats | None, stats: Floats | None = None) -> _core.Sample:
+    labels = None if y.classes is None else y.y.ravel()
+    values = y.y if y.classes is None and stats is None else stats
+    flat, width = (None, 0) if values is None else (values.ravel(), values.shape[1])
+    return _core.Sample(labels, y.n_classes, flat, width, weights)
+
+
+def rows_with_weight(weights: Floats | None) -> Array | None:
+    """The rows that exist, or None if all do."""
+    if weights is None or weights.all():
+        return None
+    if not weights.any():
+        raise ValueError(
+            "Sample weights, times any class weights, are all zero; at least one must be non-zero."
+        )
+    return np.flatnonzero(weights)
+
+
+class Training:
+    """Rows of weight zero are dropped here, unless `keep_rows`; `kept` then lists the others."""
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        side_data: Any = None,
+        *,
+        task: str,
+        criterion: Any,
+        algorithm: features.Algorithm = "cart",
+        categorical_features: Any = "from_dtype",
+        class_weight: Any = None,
+        multi_output: bool = True,
+        keep_rows: bool = False,
+    ) -> None:
+        self.criterion = scoring.as_criterion(criterion, task)
+        table = Table(X)
+        features.refuse_empty(table)
+        self.n_rows = table.n_rows
+        columns = targets.columns_of(y, table.n_rows, multi_output)
+        self.targets = targets.read_values(columns) if task == "regression" else targets.read_classes(columns)
+        weights = targets.weigh_classes(
+            class_weight, self.targets, targets.read_weights(sample_weight, table.n_rows)
+        )
+        kept = rows_with_weight(weights)
+        self.kept = None if keep_rows else kept
+        self.schema, self.x = features.learn(table, categorical_features, algorithm, self.kept)
+
+        self.native, self.adapter, self.stats = scoring.native_name(self.criterion), None, None
+        if side_data is not None:
+            side_data = side_data if hasattr(side_data, "shape") else np.asarray(side_data)
+            if side_data.shape[:1] != (table.n_rows,):
+                raise ValueError(f"side_data has shape {side_data.shape}, but X has {table.n_rows} rows.")
+        if self.native is None:
+            self.adapter = scoring.Adapter(self.criterion, self.targets, side_data)
+            self.stats = self.adapter.stats
+        if weights is not None and self.kept is not None:
+            weights, self.targets = weights[self.kept], replace(self.targets, y=self.targets.y[self.kept])
+            self.stats = None if self.stats is None else self.stats[self.kept]
+        if weights is not None and algorithm == "c45":
+            weights = weights * count_scale(weights)
+        self.weights = None if weights is None or np.allclose(weights, 1, rtol=4e-16, atol=0) else weights
+        if self.native == "poisson" and (self.targets.y < 0).any():
+            raise ValueError("Some value(s) of y are negative, which is not allowed for Poisson regression.")
+        if self.native == "poisson" and not self.targets.y.any(axis=0).all():
+            raise ValueError("Sum of y is not positive, which is necessary for Poisson regression.")
+
+    @property
+    def engine_criterion(self) -> Any:
+        return self.native or self.adapter
+
+    @property
+    def criterion_name(self) -> str:
+        return {None: "impurity", "gain_ratio": "entropy"}.get(self.native, str(self.native))
+
+    def trainer(self, settings: Settings, stopping_rules: Any = None) -> _core.Trainer:
+        """Ranks the features."""
+        rules, adapter = stopping.as_rules(stopping_rules), None
+        if rules:
+            adapter = stopping.Adapter(rules, self.schema, self.targets, self.kept, count_scale(self.weights))
+        sample = as_sample(self.targets, self.weights, self.stats)
+        trainer = _core.Trainer(
+            self.x, self.schema.categorical_mask(), sample, settings, self.engine_criterion, adapter
+        )
+        if incomplete := trainer.incomplete:
+            self.schema = replace(self.schema, incomplete=frozenset(incomplete))
+        return trainer
+
+    def wrap(self, core: _core.Tree) -> Tree:
+        return Tree(core, self.schema, self.targets.n_classes)

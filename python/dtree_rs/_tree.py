@@ -1,0 +1,231 @@
+"""A fitted tree, with scikit-learn's arrays."""
+
+import operator
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from . import _core
+from ._conditions import SPREAD, Condition, Test
+from ._input.schema import Schema
+from ._types import Array, Encoded, Floats
+
+NODE = np.dtype(
+    [
+        *((name, "<f8") for name in ("threshold", "below", "above", "weight", "impurity", "gain")),
+        ("n_samples", "<u4"),
+        ("feature", "<i4"),
+        *((name, "<u4") for name in ("first_child", "n_children", "first_level", "n_levels")),
+        ("missing", "<i4"),
+        ("unlisted", "<i4"),
+    ]
+)
+"""The engine's node, which is also that of the file format."""
+
+
+def _frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+class Tree:
+    """An immutable tree. Node 0 is the root, and children come after their parent."""
+
+    def __init__(self, core: _core.Tree, schema: Schema, n_classes: Iterable[int]) -> None:
+        self._core, self._schema, self._n_classes = core, schema, tuple(n_classes)
+
+    def _with(self, core: _core.Tree) -> Self:
+        return type(self)(core, self._schema, self._n_classes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._format import reduce_tree
+
+        return reduce_tree(self)
+
+    def __repr__(self) -> str:
+        return f"Tree(node_count={self.node_count}, n_leaves={self.n_leaves}, max_depth={self.max_depth})"
+
+    @cached_property
+    def _nodes(self) -> Array:
+        return self._core.buffers()[0].view(NODE)
+
+    @cached_property
+    def _children(self) -> Array:
+        return self._core.buffers()[1].view(np.uint32)
+
+    @cached_property
+    def _levels(self) -> Array:
+        return self._core.buffers()[2].view([("code", "<u4"), ("branch", "<u4")])
+
+    @cached_property
+    def _values(self) -> Floats:
+        """Nodes by the class shares of all outputs in turn, or by predicted values."""
+        return self._core.buffers()[3].view(np.float64).reshape(-1, self._core.width)
+
+    @cached_property
+    def _spreads(self) -> bool:
+        """Whether a row can go down several branches."""
+        return bool((self._nodes["missing"] == SPREAD).any())
+
+    @property
+    def node_count(self) -> int:
+        return len(self._nodes)
+
+    capacity = node_count
+
+    @cached_property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self._nodes["n_children"] == 0))
+
+    @cached_property
+    def max_depth(self) -> int:
+        return int(self._core.depths().max())
+
+    @property
+    def n_features(self) -> int:
+        return self._schema.n_features
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self._n_classes) or self._core.width
+
+    @property
+    def n_classes(self) -> Array:
+        return np.array(self._n_classes or [1] * self.n_outputs, np.intp)
+
+    @property
+    def max_n_classes(self) -> int:
+        return max(self._n_classes, default=1)
+
+    @cached_property
+    def feature(self) -> Array:
+        """Each node's feature, or -2 at a leaf."""
+        return _frozen(self._nodes["feature"].astype(np.intp))
+
+    @property
+    def threshold(self) -> Floats:
+        """Values up to this go left. NaN at a categorical split, and -2 at a leaf."""
+        return self._nodes["threshold"]
+
+    @property
+    def value_below(self) -> Floats:
+        """The greatest training value on the left of each threshold."""
+        return self._nodes["below"]
+
+    @property
+    def value_above(self) -> Floats:
+        """The least training value on the right of each threshold."""
+        return self._nodes["above"]
+
+    @property
+    def impurity(self) -> Floats:
+        return self._nodes["impurity"]
+
+    @property
+    def gain(self) -> Floats:
+        """Each split's gain per unit of its node's weight."""
+        return self._nodes["gain"]
+
+    @cached_property
+    def n_node_samples(self) -> Array:
+        return _frozen(self._nodes["n_samples"].astype(np.intp))
+
+    @property
+    def weighted_n_node_samples(self) -> Floats:
+        return self._nodes["weight"]
+
+    @cached_property
+    def missing_go_to_left(self) -> Array:
+        return _frozen((self._nodes["missing"] == 0).astype(np.uint8))
+
+    @cached_property
+    def value(self) -> Floats:
+        """Class shares or predictions, as `(node_count, n_outputs, max_n_classes)`."""
+        if len(set(self._n_classes)) <= 1:
+            return self._values.reshape(self.node_count, self.n_outputs, self.max_n_classes)
+        value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
+        value[:, np.arange(self.max_n_classes) < self.n_classes[:, None]] = self._values
+        return _frozen(value)
+
+    @cached_property
+    def children_left(self) -> Array:
+        """Each node's first child, or -1 at a leaf."""
+        return self._child(0)
+
+    @cached_property
+    def children_right(self) -> Array:
+        """Each node's second child, or -1 at a leaf."""
+        return self._child(1)
+
+    def _child(self, branch: int) -> Array:
+        n_children = self._nodes["n_children"]
+        if (n_children > 2).any():
+            raise ValueError("This tree has nodes with more than two children; use tree.children(node).")
+        child = np.full(self.node_count, -1, np.intp)
+        child[n_children > 0] = self._children[self._nodes["first_child"][n_children > 0] + branch]
+        return _frozen(child)
+
+    def children(self, node: int) -> list[int]:
+        """A node's children, in order of branch. A leaf has none."""
+        first, count = self._nodes[operator.index(node)].item()[8:10]
+        return self._children[first : first + count].tolist()
+
+    def categories(self, node: int) -> list[list[Any]] | None:
+        """The levels of each branch, or None unless the node splits on categories."""
+        return self._test(node).categories(self._schema) if self.children(node) else None
+
+    def conditions(self, node: int) -> list[Condition]:
+        """What each branch of a node asks of a row."""
+        return self._test(node).conditions(self._schema) if self.children(node) else []
+
+    def _test(self, node: int) -> Test:
+        threshold, below, above, *_, feature, _, n_children, first, count, missing, unlisted = self._nodes[
+            node
+        ].item()
+        return Test(
+            feature,
+            threshold,
+            below,
+            above,
+            n_children,
+            missing,
+            unlisted,
+            self._levels[first : first + count].tolist(),
+        )
+
+    def collapse(self, nodes: Iterable[int]) -> Self:
+        """A copy in which these nodes are leaves. Its nodes are numbered afresh, depth first."""
+        ids = np.array([operator.index(node) for node in nodes], np.intp)
+        if (ids < 0).any():
+            raise ValueError(f"There is no node {ids.min()}.")
+        return self._with(self._core.collapse(ids.astype(np.uintp)))
+
+    def compute_node_depths(self) -> Array:
+        """Each node's depth, counting the root as 1 as scikit-learn does."""
+        return self._core.depths().astype(np.intp) + 1
+
+    def compute_feature_importances(self, normalize: bool = True) -> Floats:
+        """The summed worth of each feature's splits: gain times the node's share of the weight."""
+        importances = self._core.importances()
+        total = importances.sum()
+        return importances / total if normalize and total > 0 else importances
+
+    def apply(self, X: Any) -> Array:
+        """The node that answers for each row."""
+        return self._core.apply(self._schema.encode(X), 1)
+
+    def predict(self, X: Any) -> Floats:
+        """Each row's class shares or predicted values."""
+        return self._core.predict(self._schema.encode(X), 1).reshape(-1, self._core.width)
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix of rows by nodes, with a 1 at each node that the row passes."""
+        return self._decision_path(self._schema.encode(X))
+
+    def _decision_path(self, x: Encoded) -> Any:
+        from scipy.sparse import csr_matrix
+
+        starts, nodes, _ = self._core.paths(x)
+        return csr_matrix((np.ones(len(nodes), np.intp), nodes, starts), shape=(x.shape[0], self.node_count))

@@ -1,0 +1,26 @@
+//! `dtree_rs._core`: conversions, errors and callbacks between Python and `dtree-core`.
+
+mod arrays;
+mod criterion;
+mod pruning;
+mod runtime;
+mod stopping;
+mod training;
+mod tree;
+
+#[pyo3::pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::arrays::{Sample, Sparse};
+    #[pymodule_export]
+    use crate::pruning::Evidence;
+    #[pymodule_export]
+    use crate::runtime::usable_cores;
+    #[pymodule_export]
+    use crate::training::Trainer;
+    #[pymodule_export]
+    use crate::tree::Tree;
+
+    #[pymodule_export]
+    const MAX_SIZE: usize = dtree_core::data::MAX_SIZE;
+}

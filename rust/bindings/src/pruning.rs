@@ -1,0 +1,81 @@
+//! The pruners that judge a tree on rows.
+
+use dtree_core::prune;
+use numpy::{IntoPyArray, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::arrays::{Features, Sample, copied};
+use crate::criterion::Scoring;
+use crate::runtime::detached;
+use crate::tree::{Array, Tree};
+
+#[pyclass(frozen, module = "dtree_rs._core")]
+pub struct Evidence {
+    x: Py<PyAny>,
+    sample: Py<Sample>,
+    rows: Option<Vec<u32>>,
+}
+
+impl Evidence {
+    fn run<T: Send>(
+        &self,
+        py: Python,
+        job: impl FnOnce(&prune::Evidence) -> dtree_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let features = Features::new(self.x.bind(py))?;
+        let (matrix, sample) = (features.matrix(), &self.sample.get().0);
+        detached(py, 1, |runtime| {
+            job(&prune::Evidence::new(matrix.reborrow(), sample, self.rows.as_deref(), runtime)?)
+        })
+    }
+}
+
+#[pymethods]
+impl Evidence {
+    #[new]
+    fn new(x: Py<PyAny>, sample: Py<Sample>, rows: Option<PyReadonlyArray1<u32>>) -> PyResult<Self> {
+        Ok(Self { x, sample, rows: rows.as_ref().map(copied).transpose()? })
+    }
+
+    fn collapse(&self, py: Python, tree: &Tree) -> PyResult<Tree> {
+        self.run(py, |evidence| prune::collapse(&tree.0, evidence)).map(Tree)
+    }
+
+    fn reduced_error(&self, py: Python, tree: &Tree) -> PyResult<Tree> {
+        self.run(py, |evidence| prune::reduced_error(&tree.0, evidence)).map(Tree)
+    }
+
+    fn pessimistic(&self, py: Python, tree: &Tree) -> PyResult<Tree> {
+        self.run(py, |evidence| prune::pessimistic(&tree.0, evidence)).map(Tree)
+    }
+
+    fn minimum_error(&self, py: Python, tree: &Tree, m: Option<f64>) -> PyResult<Tree> {
+        self.run(py, |evidence| prune::minimum_error(&tree.0, evidence, m)).map(Tree)
+    }
+
+    /// `raising` is the criterion that grew the tree, or `None` to raise no subtree.
+    fn error_based(
+        &self,
+        py: Python,
+        tree: &Tree,
+        level: f64,
+        z: f64,
+        raising: Option<&Bound<PyAny>>,
+    ) -> PyResult<Tree> {
+        let (confidence, scoring) = (prune::Confidence { level, z }, raising.map(Scoring::new).transpose()?);
+        self.run(py, |evidence| {
+            prune::error_based(&tree.0, evidence, confidence, scoring.as_ref().map(Scoring::objective))
+        })
+        .map(Tree)
+    }
+
+    fn losses_by_alpha<'py>(
+        &self,
+        py: Python<'py>,
+        tree: &Tree,
+        alphas: PyReadonlyArray1<f64>,
+    ) -> PyResult<Array<'py, f64>> {
+        let alphas = copied(&alphas)?;
+        Ok(self.run(py, |evidence| prune::losses_by_alpha(&tree.0, evidence, &alphas))?.into_pyarray(py))
+    }
+}

@@ -1,0 +1,53 @@
+//! Runs core jobs without the GIL, and translates their errors.
+
+use dtree_core::{Error, Runtime};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+pub fn to_python(error: Error) -> PyErr {
+    match error {
+        Error::Invalid(message) => PyValueError::new_err(message),
+        Error::Infinite(feature) => PyValueError::new_err(format!("X contains infinity in column {feature}")),
+        Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
+        Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+        Error::Callback(cause) => {
+            cause.downcast().map_or_else(|other| PyRuntimeError::new_err(other.to_string()), |error| *error)
+        }
+    }
+}
+
+/// Calls into Python from inside a job. An exception travels through the core unchanged.
+pub fn callback<T>(call: impl for<'py> FnOnce(Python<'py>) -> PyResult<T>) -> dtree_core::Result<T> {
+    Python::attach(call).map_err(|error| Error::Callback(Box::new(error)))
+}
+
+/// Runs a job that other Python threads can run beside, and that Ctrl-C stops.
+pub fn detached<T: Send>(
+    py: Python,
+    threads: usize,
+    job: impl for<'a> FnOnce(&mut Runtime<'a>) -> dtree_core::Result<T> + Send,
+) -> PyResult<T> {
+    reporting(py, threads, None, job)
+}
+
+/// [`detached`], calling `progress` now and then with the number of rows that have reached a leaf.
+pub fn reporting<T: Send>(
+    py: Python,
+    threads: usize,
+    progress: Option<Py<PyAny>>,
+    job: impl for<'a> FnOnce(&mut Runtime<'a>) -> dtree_core::Result<T> + Send,
+) -> PyResult<T> {
+    let poll = |rows: usize| {
+        callback(|py| {
+            progress.iter().try_for_each(|progress| progress.call1(py, (rows,)).map(drop))?;
+            py.check_signals()
+        })
+    };
+    py.detach(|| job(&mut Runtime::new(threads, Some(&poll)))).map_err(to_python)
+}
+
+/// The cores that this process may use, given its affinity and any container's quota.
+#[pyfunction]
+pub fn usable_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, Into::into)
+}

@@ -1,0 +1,168 @@
+//! Ranked data with the settings to grow trees from it.
+
+use std::sync::RwLock;
+
+use dtree_core::data::Options;
+use dtree_core::grow::{StoppingRule, list_splits};
+use dtree_core::{Algorithm, Dataset, Params, Runtime, Simd, Strategy};
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::arrays::{Features, Sample, copied};
+use crate::criterion::Scoring;
+use crate::runtime::reporting;
+use crate::stopping::{Rules, split_fields};
+use crate::tree::Tree;
+
+/// The fields of `dtree_rs._settings.Settings`.
+#[derive(FromPyObject)]
+pub struct Settings {
+    max_depth: Option<usize>,
+    min_samples_split: usize,
+    min_samples_leaf: usize,
+    min_weight_fraction_leaf: f64,
+    min_impurity_decrease: f64,
+    max_features: Option<usize>,
+    max_leaf_nodes: Option<usize>,
+    random_cuts: bool,
+    monotonic: Vec<i8>,
+    id3_min_gain: Option<f64>,
+    c45_min_weight: Option<f64>,
+    max_bins: Option<usize>,
+    seed: u64,
+    threads: usize,
+    strategy: Option<String>,
+    portable: bool,
+}
+
+/// Everything about a tree but its rows.
+pub struct Recipe {
+    settings: Settings,
+    pub scoring: Scoring,
+    stopping: Option<Rules>,
+}
+
+impl Recipe {
+    pub fn params(&self) -> Params<'_> {
+        let settings = &self.settings;
+        let id3 = settings.id3_min_gain.map(|min_gain| Algorithm::Id3 { min_gain });
+        let c45 = settings.c45_min_weight.map(|min_weight| Algorithm::C45 { min_weight });
+        Params {
+            objective: self.scoring.objective(),
+            algorithm: id3.or(c45).unwrap_or(Algorithm::Cart),
+            max_depth: settings.max_depth.unwrap_or(usize::MAX),
+            min_samples_split: settings.min_samples_split,
+            min_samples_leaf: settings.min_samples_leaf,
+            min_weight_fraction_leaf: settings.min_weight_fraction_leaf,
+            min_impurity_decrease: settings.min_impurity_decrease,
+            max_features: settings.max_features.unwrap_or(usize::MAX),
+            max_leaf_nodes: settings.max_leaf_nodes,
+            random_cuts: settings.random_cuts,
+            monotonic: settings.monotonic.clone(),
+            stopping: self.stopping.as_ref().map(|rules| rules as &dyn StoppingRule),
+            seed: settings.seed,
+            strategy: settings.strategy.as_deref().map(|name| match name {
+                "count" => Strategy::Count,
+                "presorted" => Strategy::Presorted,
+                _ => Strategy::SortInNode,
+            }),
+        }
+    }
+
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        progress: Option<Py<PyAny>>,
+        job: impl FnOnce(&Params, &Runtime) -> dtree_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        reporting(py, self.settings.threads, progress, |runtime| {
+            if self.settings.portable {
+                runtime.simd = Simd::Portable;
+            }
+            job(&self.params(), runtime)
+        })
+    }
+}
+
+#[pyclass(frozen, module = "dtree_rs._core")]
+pub struct Trainer {
+    data: RwLock<Dataset>,
+    pub sample: Py<Sample>,
+    pub recipe: Recipe,
+    #[pyo3(get)]
+    incomplete: Vec<usize>,
+}
+
+impl Trainer {
+    /// Runs a job on the ranked data.
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        progress: Option<Py<PyAny>>,
+        job: impl FnOnce(&Dataset, &dtree_core::Sample, &Params, &Runtime) -> dtree_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let sample = &self.sample.get().0;
+        self.recipe.run(py, progress, |params, runtime| {
+            job(&self.data.read().expect("growth does not panic"), sample, params, runtime)
+        })
+    }
+}
+
+#[pymethods]
+impl Trainer {
+    #[new]
+    fn new(
+        x: &Bound<PyAny>,
+        categorical: Vec<bool>,
+        sample: Py<Sample>,
+        settings: Settings,
+        criterion: &Bound<PyAny>,
+        stopping: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let recipe = Recipe { settings, scoring: Scoring::new(criterion)?, stopping: stopping.map(Rules) };
+        let features = Features::new(x)?;
+        let matrix = features.matrix();
+        let data = recipe.run(x.py(), None, |params, runtime| {
+            let options = Options {
+                categorical,
+                max_bins: recipe.settings.max_bins,
+                ..params.ranking(matrix.shape().1)
+            };
+            Dataset::new(matrix, &options, runtime)
+        })?;
+        Ok(Self { incomplete: data.incomplete(), data: RwLock::new(data), sample, recipe })
+    }
+
+    fn grow(
+        &self,
+        py: Python,
+        rows: Option<PyReadonlyArray1<u32>>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Tree> {
+        let rows = rows.as_ref().map(copied).transpose()?;
+        self.run(py, progress, |data, sample, params, runtime| {
+            dtree_core::grow(data, sample, rows.as_deref(), params, runtime)
+        })
+        .map(Tree)
+    }
+
+    fn grow_once(&self, py: Python, progress: Option<Py<PyAny>>) -> PyResult<Tree> {
+        let (data, sample) = (|| self.data.write().expect("growth does not panic"), &self.sample.get().0);
+        self.recipe
+            .run(py, progress, |params, runtime| dtree_core::grow_once(&mut data(), sample, params, runtime))
+            .map(Tree)
+    }
+
+    /// Each split's fields, with its split information.
+    fn list_splits<'py>(
+        &self,
+        py: Python<'py>,
+        every_cut: bool,
+    ) -> PyResult<Vec<(Bound<'py, PyTuple>, f64)>> {
+        let splits = self.run(py, None, |data, sample, params, runtime| {
+            list_splits(data, sample, params, every_cut, runtime)
+        })?;
+        splits.iter().map(|split| Ok((split_fields(py, split)?, split.information))).collect()
+    }
+}

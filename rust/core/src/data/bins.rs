@@ -1,0 +1,72 @@
+//! Distinct values to ranks, merged into quantile bins on request.
+
+use super::column::{Column, Scale};
+use crate::{Result, memory};
+
+/// A column's distinct values in order, with the rows that hold each.
+#[derive(Default)]
+pub struct Distinct {
+    values: Vec<f64>,
+    /// The number of rows up to and including each value.
+    ends: Vec<u32>,
+    has_missing: bool,
+}
+
+impl Distinct {
+    pub fn with_capacity(capacity: usize) -> Result<Self> {
+        Ok(Self {
+            values: memory::reserved(capacity)?,
+            ends: memory::reserved(capacity)?,
+            has_missing: false,
+        })
+    }
+
+    /// Adds `count` rows of a value that is no lower than the last (NaN is the highest), and
+    /// returns the value's index.
+    #[inline(always)]
+    pub fn push(&mut self, value: f64, count: u32) -> u32 {
+        if value.is_nan() {
+            self.has_missing = true;
+            return self.values.len() as u32;
+        }
+        match self.ends.last_mut() {
+            Some(end) if self.values.last() == Some(&value) => *end += count,
+            end => {
+                let before = end.map_or(0, |end| *end);
+                self.values.push(value + 0.0);
+                self.ends.push(before + count);
+            }
+        }
+        self.values.len() as u32 - 1
+    }
+
+    /// The column, and the rank of each index that [`Self::push`] gave.
+    pub fn into_column(self, max_bins: Option<usize>) -> Result<(Column, Vec<u32>)> {
+        let Self { mut values, ends, has_missing } = self;
+        let n_values = values.len();
+        let Some(max_bins) = max_bins.filter(|&max_bins| max_bins < n_values) else {
+            values.shrink_to_fit();
+            let ranks = memory::collected(0..n_values as u32 + 1)?;
+            return Ok((Column::new(Scale::Table(values), n_values, has_missing), ranks));
+        };
+        let total = ends[n_values - 1];
+        let mut bins: Vec<[f64; 2]> = memory::reserved(max_bins)?;
+        let mut ranks = memory::reserved(n_values + 1)?;
+        let (mut goal, mut before) = (0, 0);
+        for (&value, &end) in values.iter().zip(&ends) {
+            // A bin takes an equal share of the rows that are left, so a heavy value uses up one bin
+            // only. A value belongs to the bin in which its middle row falls.
+            if bins.len() < max_bins && before + (end - before) / 2 >= goal {
+                goal = before + (total - before).div_ceil((max_bins - bins.len()) as u32);
+                bins.push([value; 2]);
+            }
+            let bin = bins.len() - 1;
+            bins[bin][1] = value;
+            ranks.push(bin as u32);
+            before = end;
+        }
+        let n_bins = bins.len();
+        ranks.push(n_bins as u32);
+        Ok((Column::new(Scale::Bins(bins), n_bins, has_missing), ranks))
+    }
+}

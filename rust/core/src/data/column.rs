@@ -1,0 +1,142 @@
+//! One feature as ranks: integers that sort as its values do.
+
+use super::radix::{float_key, key_float};
+use crate::{Result, memory};
+
+/// Each row's rank, in the narrowest type that holds it.
+#[derive(Clone)]
+pub enum Ranks {
+    U8(Vec<u8>),
+    U16(Vec<u16>),
+    U32(Vec<u32>),
+    /// The rows are listed among the data set's non-zeros; all others have this rank.
+    Sparse {
+        zero: u32,
+    },
+}
+
+/// Evaluates `$body` with `$slice` bound to dense ranks of whichever width.
+macro_rules! with_ranks {
+    ($ranks:expr, $slice:ident => $body:expr) => {
+        match $ranks {
+            $crate::data::Ranks::U8($slice) => $body,
+            $crate::data::Ranks::U16($slice) => $body,
+            $crate::data::Ranks::U32($slice) => $body,
+            $crate::data::Ranks::Sparse { .. } => unreachable!("sparse ranks are not indexed by row"),
+        }
+    };
+}
+pub(crate) use with_ranks;
+
+/// A type that ranks are stored in.
+pub trait Rank: Copy + Into<u32> + bytemuck::Pod {
+    fn from_u32(rank: u32) -> Self;
+    #[inline(always)]
+    fn wide(self) -> u32 {
+        self.into()
+    }
+}
+
+macro_rules! rank {
+    ($($type:ty),*) => {$(
+        impl Rank for $type {
+            #[inline(always)]
+            fn from_u32(rank: u32) -> Self {
+                rank as Self
+            }
+        }
+    )*};
+}
+rank!(u8, u16, u32);
+
+impl Ranks {
+    /// Zeros, in a type that holds `n_ranks` ranks.
+    pub fn zeroed(n_rows: usize, n_ranks: usize) -> Result<Self> {
+        Ok(match n_ranks {
+            0..=0x100 => Self::U8(memory::zeroed(n_rows)?),
+            0x101..=0x1_0000 => Self::U16(memory::zeroed(n_rows)?),
+            _ => Self::U32(memory::zeroed(n_rows)?),
+        })
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> u32 {
+        with_ranks!(self, ranks => ranks[row].wide())
+    }
+
+    pub fn select(&self, rows: &[u32]) -> Result<Self> {
+        fn pick<T: Copy>(ranks: &[T], rows: &[u32]) -> Result<Vec<T>> {
+            memory::collected(rows.iter().map(|&row| ranks[row as usize]))
+        }
+        Ok(match self {
+            Self::U8(ranks) => Self::U8(pick(ranks, rows)?),
+            Self::U16(ranks) => Self::U16(pick(ranks, rows)?),
+            Self::U32(ranks) => Self::U32(pick(ranks, rows)?),
+            Self::Sparse { .. } => self.clone(),
+        })
+    }
+}
+
+/// The values that ranks stand for.
+pub enum Scale {
+    /// The value is this number plus the rank. Some ranks may not occur.
+    Offset(f64),
+    /// The rank is the value's own sort key, which saves a table as large as the column.
+    Float32,
+    /// The distinct values in order.
+    Table(Vec<f64>),
+    /// The least and greatest value of each bin.
+    Bins(Vec<[f64; 2]>),
+}
+
+pub struct Column {
+    pub scale: Scale,
+    /// One more than the highest rank, that of missing values included.
+    pub n_ranks: usize,
+    /// The rank of missing values, which is the highest, if there are any.
+    pub missing: Option<u32>,
+    pub categorical: bool,
+}
+
+impl Column {
+    /// A column of `n_values` ranks, and one more if some value is missing.
+    pub fn new(scale: Scale, n_values: usize, has_missing: bool) -> Self {
+        let missing = has_missing.then_some(n_values as u32);
+        Self { scale, n_ranks: n_values + usize::from(has_missing), missing, categorical: false }
+    }
+
+    /// The ranks that stand for values.
+    pub fn n_values(&self) -> usize {
+        self.n_ranks - usize::from(self.missing.is_some())
+    }
+
+    /// The least and greatest value of a rank.
+    pub fn range(&self, rank: u32) -> [f64; 2] {
+        match &self.scale {
+            Scale::Offset(least) => [least + f64::from(rank); 2],
+            Scale::Float32 => [key_float(rank).into(); 2],
+            Scale::Table(values) => [values[rank as usize]; 2],
+            Scale::Bins(bins) => bins[rank as usize],
+        }
+    }
+
+    /// The highest rank in `low..=high` whose values are all at most `limit`, or else `low`.
+    pub fn last_rank_within(&self, limit: f64, mut low: u32, mut high: u32) -> u32 {
+        if let Scale::Float32 = self.scale {
+            let nearest = limit as f32;
+            let within = if f64::from(nearest) > limit { nearest.next_down() } else { nearest };
+            return float_key(within).clamp(low, high);
+        }
+        while low < high {
+            let middle = high - (high - low) / 2;
+            if self.range(middle)[1] <= limit { low = middle } else { high = middle - 1 }
+        }
+        low
+    }
+}
+
+impl Default for Ranks {
+    fn default() -> Self {
+        Self::U32(Vec::new())
+    }
+}

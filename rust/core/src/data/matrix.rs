@@ -1,0 +1,112 @@
+//! Borrowed feature values, as the caller holds them.
+
+use ndarray::ArrayView2;
+
+use crate::Result;
+use crate::error::ensure;
+
+/// A type that dense features may have. NaN is a missing value.
+pub trait Number: Copy + Send + Sync + PartialOrd + Into<f64> + bytemuck::Pod {
+    /// Whether float32 holds every value of the type.
+    const NARROW: bool;
+    fn narrow(self) -> f32;
+}
+
+macro_rules! number {
+    ($($type:ty: $narrow:literal),*) => {$(
+        impl Number for $type {
+            const NARROW: bool = $narrow;
+            #[inline(always)]
+            fn narrow(self) -> f32 {
+                self as f32
+            }
+        }
+    )*};
+}
+number!(u8: true, f32: true, f64: false);
+
+/// Rows by features. Categories are given as whole-number codes.
+#[derive(Clone, Copy)]
+pub enum Matrix<'a> {
+    U8(ArrayView2<'a, u8>),
+    F32(ArrayView2<'a, f32>),
+    F64(ArrayView2<'a, f64>),
+    Sparse(&'a SparseRows),
+}
+
+impl Matrix<'_> {
+    /// The same matrix under a shorter lifetime, which array views do not coerce to.
+    pub fn reborrow(&self) -> Matrix<'_> {
+        match self {
+            Self::U8(view) => Matrix::U8(view.view()),
+            Self::F32(view) => Matrix::F32(view.view()),
+            Self::F64(view) => Matrix::F64(view.view()),
+            Self::Sparse(sparse) => Matrix::Sparse(sparse),
+        }
+    }
+
+    /// Rows and features.
+    pub fn shape(&self) -> (usize, usize) {
+        match self {
+            Self::U8(view) => view.dim(),
+            Self::F32(view) => view.dim(),
+            Self::F64(view) => view.dim(),
+            Self::Sparse(sparse) => (sparse.starts.len() - 1, sparse.n_features),
+        }
+    }
+
+    /// The number of stored values.
+    pub fn cells(&self) -> usize {
+        match self {
+            Self::Sparse(sparse) => sparse.values.len(),
+            _ => self.shape().0.saturating_mul(self.shape().1),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize, feature: usize) -> f64 {
+        match self {
+            Self::U8(view) => view[(row, feature)].into(),
+            Self::F32(view) => view[(row, feature)].into(),
+            Self::F64(view) => view[(row, feature)],
+            Self::Sparse(sparse) => {
+                let (features, values) = sparse.row(row);
+                features.binary_search(&(feature as u32)).map_or(0.0, |at| values[at])
+            }
+        }
+    }
+}
+
+/// A checked matrix in compressed sparse row form.
+pub struct SparseRows {
+    starts: Vec<usize>,
+    features: Vec<u32>,
+    values: Vec<f64>,
+    n_features: usize,
+}
+
+impl SparseRows {
+    pub fn new(starts: Vec<usize>, features: Vec<u32>, values: Vec<f64>, n_features: usize) -> Result<Self> {
+        let sparse = Self { starts, features, values, n_features };
+        let framed = sparse.starts.is_sorted()
+            && sparse.starts.last() == Some(&sparse.values.len())
+            && sparse.features.len() == sparse.values.len();
+        ensure!(framed, "the sparse matrix has a damaged row index");
+        for row in 0..sparse.starts.len() - 1 {
+            let (features, values) = sparse.row(row);
+            let valid = features.is_sorted_by(|a, b| a < b)
+                && features.last().is_none_or(|&last| (last as usize) < n_features);
+            ensure!(valid, "row {row} of the sparse matrix has damaged column indices");
+            if let Some(at) = values.iter().position(|value| value.is_infinite()) {
+                return Err(crate::Error::Infinite(features[at] as usize));
+            }
+        }
+        Ok(sparse)
+    }
+
+    #[inline]
+    pub(crate) fn row(&self, row: usize) -> (&[u32], &[f64]) {
+        let range = self.starts[row]..self.starts[row + 1];
+        (&self.features[range.clone()], &self.values[range])
+    }
+}

@@ -1,0 +1,108 @@
+//! Training data: features ranked once, targets and weights.
+
+mod bins;
+mod column;
+mod dense;
+mod matrix;
+pub(crate) mod radix;
+mod sample;
+mod sparse;
+
+pub(crate) use column::{Column, Rank, Ranks, with_ranks};
+pub use matrix::{Matrix, Number, SparseRows};
+pub use sample::Sample;
+pub(crate) use sample::select_rows;
+pub(crate) use sparse::NonZero;
+
+use crate::error::ensure;
+use crate::{Result, Runtime};
+
+/// The most rows, and the most features, that a data set may have.
+pub const MAX_SIZE: usize = i32::MAX as usize;
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Which features hold category codes. Empty means none.
+    pub categorical: Vec<bool>,
+    /// Merge each numeric feature's values into at most this many quantile bins.
+    pub max_bins: Option<usize>,
+    /// Keep the sorted order of features with many values. It pays when nodes search most features.
+    pub presort: bool,
+    /// Keep each feature's distinct values, to which C4.5 snaps its thresholds.
+    pub distinct_values: bool,
+}
+
+impl Options {
+    fn is_categorical(&self, feature: usize) -> bool {
+        self.categorical.get(feature) == Some(&true)
+    }
+}
+
+/// Whether counting by rank beats keeping the rows sorted.
+pub(crate) fn has_few_ranks(n_ranks: usize, n_rows: usize) -> bool {
+    n_ranks <= 256.max(n_rows / 16).min(1 << 14)
+}
+
+struct Ranked {
+    column: Column,
+    ranks: Ranks,
+    order: Vec<u32>,
+}
+
+/// Ranked features, from which any number of trees can be grown.
+pub struct Dataset {
+    pub(crate) n_rows: usize,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) ranks: Vec<Ranks>,
+    /// For each feature its rows in order of rank, or nothing where that is not kept.
+    pub(crate) orders: Vec<Vec<u32>>,
+    /// Present for sparse input.
+    pub(crate) nonzeros: Option<Vec<NonZero>>,
+}
+
+impl Dataset {
+    pub fn new(matrix: Matrix, options: &Options, runtime: &Runtime) -> Result<Self> {
+        let (n_rows, n_features) = matrix.shape();
+        ensure!(
+            n_rows > 0 && n_features > 0,
+            "X has {n_rows} rows and {n_features} features; it needs one of each"
+        );
+        ensure!(
+            n_rows.max(n_features) <= MAX_SIZE,
+            "X has {n_rows} rows and {n_features} features; the limit for each is {MAX_SIZE}"
+        );
+        ensure!(options.max_bins.is_none_or(|bins| bins >= 2), "max_bins must be at least 2");
+        let (ranked, nonzeros) = runtime.run(matrix.cells(), || {
+            Ok(match matrix {
+                Matrix::U8(view) => (dense::rank(view, options, runtime)?, None),
+                Matrix::F32(view) => (dense::rank(view, options, runtime)?, None),
+                Matrix::F64(view) => (dense::rank(view, options, runtime)?, None),
+                Matrix::Sparse(rows) => {
+                    let (ranked, nonzeros) = sparse::rank(rows, matrix.shape(), options, runtime)?;
+                    (ranked, Some(nonzeros))
+                }
+            })
+        })?;
+        let (columns, ranks, orders) =
+            ranked.into_iter().map(|one| (one.column, one.ranks, one.order)).collect();
+        Ok(Self { n_rows, columns, ranks, orders, nonzeros })
+    }
+
+    pub fn n_rows(&self) -> usize {
+        self.n_rows
+    }
+
+    pub fn n_features(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// The features that have missing values.
+    pub fn incomplete(&self) -> Vec<usize> {
+        (0..self.columns.len()).filter(|&feature| self.columns[feature].missing.is_some()).collect()
+    }
+
+    /// The number of stored values.
+    pub(crate) fn cells(&self) -> usize {
+        self.nonzeros.as_ref().map_or(self.n_rows * self.columns.len(), Vec::len)
+    }
+}

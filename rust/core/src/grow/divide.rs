@@ -1,0 +1,212 @@
+//! Hands a node's rows to its children.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::rule::{Routing, Rule};
+use crate::data::{NonZero, Rank, Ranks, with_ranks};
+use crate::params::C45_EPSILON;
+use crate::simd::{Marks, partition_by};
+use crate::split::{ABSENT, Features, Plan, Span, Workspace};
+use crate::{Result, memory};
+
+pub type Spans = SmallVec<[Span; 2]>;
+
+/// Cells of work above which the sorted lists are shared among threads.
+const LARGE: usize = 100_000;
+
+/// The buffers for dividing the nodes of one workspace.
+pub struct Divider {
+    marks: Marks,
+    /// One for each thread.
+    spares: Vec<Vec<u32>>,
+    spare_nonzeros: Vec<NonZero>,
+    /// Each row's branch or new number.
+    by_row: Vec<u32>,
+}
+
+impl Divider {
+    pub fn new(plan: &Plan, space: &Workspace) -> Result<Self> {
+        let spares = vec![Vec::new(); plan.runtime.workers()];
+        Ok(Self {
+            marks: Marks::new(space.packing.row_mask)?,
+            spares,
+            spare_nonzeros: Vec::new(),
+            by_row: Vec::new(),
+        })
+    }
+
+    /// Puts the node's entries in order of branch. [`Self::lists`] does the same for the other lists.
+    pub fn entries(
+        &mut self,
+        space: &mut Workspace,
+        span: &Span,
+        rule: &Rule,
+        sparse_ranks: &Ranks,
+    ) -> Result<Spans> {
+        let (packing, entries) = (space.packing, &mut space.entries[span.rows.clone()]);
+        let ranks = match &space.ranks[rule.split.node.feature as usize] {
+            Ranks::Sparse { .. } => sparse_ranks,
+            ranks => ranks,
+        };
+        let spare = memory::at_least(&mut self.spares[0], entries.len())?;
+        let stretch = |from: usize, to: usize| Span {
+            rows: span.rows.start + from..span.rows.start + to,
+            nonzeros: 0..0,
+        };
+        let n_left = match (&rule.routing, rule.split.node.n_children as usize) {
+            (&Routing::Threshold { at, keep_left }, _) => {
+                with_ranks!(ranks, ranks => partition_by(entries, spare, |entry| {
+                    let rank = ranks[packing.row(entry)].wide();
+                    (rank > at) & (rank != keep_left)
+                }))
+            }
+            (Routing::Levels(branches), n_children) => {
+                let mut table: Vec<u32> = Vec::new();
+                if let Some(&(last, _)) =
+                    branches.last().filter(|last| (last.0 as usize) < 16 * entries.len())
+                {
+                    table = memory::zeroed(last as usize + 1)?;
+                    branches.iter().for_each(|&(rank, branch)| table[rank as usize] = branch);
+                }
+                let branch = |entry| {
+                    let rank = ranks.get(packing.row(entry));
+                    table.get(rank as usize).copied().unwrap_or_else(|| rule.routing.branch(rank))
+                };
+                if n_children > 2 {
+                    let by_row = memory::at_least(&mut self.by_row, space.n_rows)?;
+                    entries.iter().for_each(|&entry| by_row[packing.row(entry)] = branch(entry));
+                    let ends = distribute(entries, spare, n_children, |entry| by_row[packing.row(entry)]);
+                    return Ok(ends.windows(2).map(|pair| stretch(pair[0], pair[1])).collect());
+                }
+                partition_by(entries, spare, |entry| branch(entry) == 1)
+            }
+        };
+        Ok(smallvec![stretch(0, n_left), stretch(n_left, entries.len())])
+    }
+
+    /// Divides the sorted lists and the non-zeros as the entries have been.
+    pub fn lists(
+        &mut self,
+        plan: &Plan,
+        space: &mut Workspace,
+        span: &Span,
+        children: &mut Spans,
+        constant: &Features,
+    ) -> Result<()> {
+        let (len, packing, simd) = (span.rows.len(), space.packing, plan.runtime.simd);
+        if space.sorted.is_empty() && span.nonzeros.is_empty() {
+            return Ok(());
+        }
+        let n_children = children.len();
+        let marked_right = children[1].rows.len() < children[0].rows.len();
+        let marked = &space.entries
+            [if n_children == 2 { children[usize::from(marked_right)].rows.clone() } else { 0..0 }];
+        self.marks.toggle(marked);
+        let (marks, by_row) = (&self.marks, &self.by_row);
+        let divide = |lists: &mut [Vec<u32>], features: &[u32], spare: &mut Vec<u32>| {
+            let spare = memory::at_least(spare, len)?;
+            for (list, _) in lists.iter_mut().zip(features).filter(|(_, feature)| !constant.has(**feature)) {
+                let list = &mut list[span.rows.clone()];
+                match n_children {
+                    2 => marks.partition(simd, list, spare, marked_right),
+                    _ => drop(distribute(list, spare, n_children, |entry| by_row[packing.row(entry)])),
+                }
+            }
+            Ok(())
+        };
+        if self.spares.len() > 1 && len * plan.presorted.len() >= LARGE {
+            let share = plan.presorted.len().div_ceil(self.spares.len());
+            let shares =
+                space.sorted.chunks_mut(share).zip(plan.presorted.chunks(share)).zip(&mut self.spares);
+            plan.runtime.map(shares.collect(), |_: &mut (), ((lists, features), spare)| {
+                divide(lists, features, spare)
+            })?;
+        } else {
+            divide(&mut space.sorted, &plan.presorted, &mut self.spares[0])?;
+        }
+        if !span.nonzeros.is_empty() {
+            let cells = &mut space.nonzeros[span.nonzeros.clone()];
+            let spare = memory::at_least(&mut self.spare_nonzeros, cells.len())?;
+            let ends = match n_children {
+                2 => vec![
+                    0,
+                    partition_by(cells, spare, |cell| marks.has(cell.entry) == marked_right),
+                    cells.len(),
+                ],
+                _ => distribute(cells, spare, n_children, |cell| by_row[packing.row(cell.entry)]),
+            };
+            for (child, pair) in children.iter_mut().zip(ends.windows(2)) {
+                child.nonzeros = span.nonzeros.start + pair[0]..span.nonzeros.start + pair[1];
+            }
+        }
+        self.marks.toggle(marked);
+        Ok(())
+    }
+
+    /// C4.5's division where values are missing: each branch gets a workspace of its own, with a
+    /// share of those rows. Gives `None` if the node has no missing value.
+    pub fn spread<'a>(
+        &mut self,
+        (plan, constant): (&Plan, &Features),
+        space: &Workspace<'a>,
+        span: &Span,
+        (rule, ranks): (&Rule, &Ranks),
+    ) -> Result<Option<Vec<Workspace<'a>>>> {
+        let missing =
+            plan.data.columns[rule.split.node.feature as usize].missing.filter(|_| plan.params.is_c45());
+        if missing.is_none() || space.rows(span).all(|row| Some(ranks.get(row)) != missing) {
+            return Ok(None);
+        }
+        let mut branches = vec![(Vec::new(), 0.0); rule.split.node.n_children as usize];
+        let mut absent = Vec::new();
+        let number = memory::at_least(&mut self.by_row, space.n_rows)?;
+        for row in space.rows(span) {
+            number[row] = ABSENT;
+            if Some(ranks.get(row)) == missing {
+                absent.push(row as u32);
+            } else {
+                let (rows, weight) = &mut branches[rule.routing.branch(ranks.get(row)) as usize];
+                rows.push(row as u32);
+                *weight += space.sample.weight(row);
+            }
+        }
+        let known: f64 = branches.iter().map(|branch| branch.1).sum();
+        let child = |(mut rows, weight): (Vec<u32>, f64)| {
+            plan.runtime.check()?;
+            let share = weight / known;
+            if share > C45_EPSILON {
+                rows.try_reserve(absent.len())?;
+                rows.extend(&absent);
+                rows.sort_unstable();
+            }
+            rows.iter().zip(0..).for_each(|(&row, place)| number[row as usize] = place);
+            let mut child = space.subset(span, &rows, number, |list| constant.has(plan.presorted[list]))?;
+            rows.iter().for_each(|&row| number[row as usize] = ABSENT);
+            let weight =
+                |row| space.sample.weight(row) * if Some(ranks.get(row)) == missing { share } else { 1.0 };
+            child.reweigh(memory::collected(rows.iter().map(|&row| weight(row as usize)))?)?;
+            Ok(child)
+        };
+        branches.into_iter().map(child).collect::<Result<_>>().map(Some)
+    }
+}
+
+/// Sorts items by branch, stably, and returns where each branch starts and the last one ends.
+fn distribute<T: Copy>(
+    items: &mut [T],
+    spare: &mut [T],
+    n_branches: usize,
+    branch: impl Fn(T) -> u32,
+) -> Vec<usize> {
+    let mut ends = vec![0; n_branches + 2];
+    items.iter().for_each(|&item| ends[branch(item) as usize + 2] += 1);
+    (2..ends.len()).for_each(|at| ends[at] += ends[at - 1]);
+    for &item in items.iter() {
+        let next = &mut ends[branch(item) as usize + 1];
+        spare[*next] = item;
+        *next += 1;
+    }
+    items.copy_from_slice(&spare[..items.len()]);
+    ends.pop();
+    ends
+}

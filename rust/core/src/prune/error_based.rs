@@ -1,0 +1,274 @@
+//! C4.5's error-based pruning, with subtree raising.
+
+use std::collections::BTreeMap;
+
+use super::evidence::{Counts, Evidence, errors};
+use crate::criterion::{Batch, Builtin, Criterion, impurities};
+use crate::error::ensure;
+use crate::params::C45_EPSILON;
+use crate::tree::{Node, Parts, SPREAD};
+use crate::{Objective, Result, Tree, memory};
+
+/// A simpler tree wins unless it is expected to make this many more errors.
+const SLACK: f64 = 0.1;
+
+/// A one-sided confidence limit on a leaf's errors.
+#[derive(Clone, Copy)]
+pub struct Confidence {
+    /// The chance that the true error rate lies above the limit.
+    pub level: f64,
+    /// The standard normal quantile of `1 - level`.
+    pub z: f64,
+}
+
+impl Confidence {
+    fn estimate(self, (weight, errors): (f64, f64)) -> f64 {
+        if weight < C45_EPSILON { 0.0 } else { errors + self.added(weight, errors) }
+    }
+
+    fn added(self, weight: f64, errors: f64) -> f64 {
+        if errors < 1.0 {
+            let none = weight * (1.0 - self.level.powf(1.0 / weight));
+            return none + errors * (self.added(weight, 1.0) - none);
+        }
+        if errors + 0.5 >= weight {
+            return (weight - errors).max(0.0);
+        }
+        let (rate, z2) = ((errors + 0.5) / weight, self.z * self.z);
+        let spread = self.z * (rate * (1.0 - rate) / weight + z2 / (4.0 * weight * weight)).sqrt();
+        weight * (rate + z2 / (2.0 * weight) + spread) / (1.0 + z2 / weight) - errors
+    }
+}
+
+/// Rows with the weights that they have at some node.
+type Rows = Vec<(u32, f64)>;
+
+enum Task {
+    /// Count these rows at a node and hand them down.
+    Enter(usize, Rows),
+    /// Prune a node whose children have been pruned.
+    Decide(usize),
+}
+
+/// `raising` names the objective that the tree was grown by, with which raised subtrees are
+/// described afresh; the evidence must then be the training rows. `None` raises nothing.
+pub fn error_based(
+    tree: &Tree,
+    evidence: &Evidence,
+    confidence: Confidence,
+    raising: Option<Objective>,
+) -> Result<Tree> {
+    ensure!(evidence.matrix.shape().1 == tree.n_features, "the tree was grown on other features");
+    let (n_nodes, width) = (tree.nodes.len(), evidence.n_classes()?);
+    let mut pruner = Pruner {
+        tree: Parts::clone(tree),
+        evidence,
+        confidence,
+        counts: Counts { sums: memory::zeroed(n_nodes * width)?, width },
+        estimates: memory::zeroed(n_nodes)?,
+        rows: memory::collected((0..n_nodes).map(|_| Rows::new()))?,
+        sizes: memory::zeroed(n_nodes)?,
+        raised: memory::zeroed(n_nodes)?,
+        spreads: false,
+    };
+    let all =
+        memory::collected(evidence.rows.iter().map(|&row| (row, evidence.sample.weight(row as usize))))?;
+    let mut tasks = vec![Task::Enter(0, all)];
+    while let Some(task) = tasks.pop() {
+        evidence.runtime.check()?;
+        match task {
+            Task::Enter(id, rows) => pruner.enter(id, rows, &mut tasks)?,
+            Task::Decide(id) => pruner.decide(id, raising.is_some(), &mut tasks)?,
+        }
+    }
+    if let Some(objective) = raising {
+        pruner.describe_raised(objective, tree.nodes[0].weight)?;
+    }
+    Tree::new(pruner.tree.in_preorder(|_| false)?)
+}
+
+struct Pruner<'a, 'e> {
+    tree: Parts,
+    evidence: &'a Evidence<'e>,
+    confidence: Confidence,
+    counts: Counts,
+    /// The estimated errors of each pruned subtree.
+    estimates: Vec<f64>,
+    /// Where a row is spread, the node keeps its rows until it is decided. Other nodes hand their
+    /// rows down and collect them back, so a long chain holds each row once.
+    rows: Vec<Rows>,
+    sizes: Vec<u32>,
+    raised: Vec<bool>,
+    /// Whether any row has been spread over branches, whose shares then depend on all rows.
+    spreads: bool,
+}
+
+impl Pruner<'_, '_> {
+    fn class_weights(&self, rows: &Rows, sums: &mut [f64]) {
+        rows.iter()
+            .for_each(|&(row, weight)| sums[self.evidence.sample.labels[row as usize] as usize] += weight);
+    }
+
+    /// Each branch's rows, and whether any went down several. Rows that stay at the node are dropped.
+    fn divide(&self, id: usize, rows: &Rows) -> Result<(Vec<Rows>, bool)> {
+        let node = &self.tree.nodes[id];
+        let branch = |row: &(u32, f64)| {
+            self.tree.branch(node, self.evidence.matrix.get(row.0 as usize, node.feature as usize))
+        };
+        let (mut branches, mut missing) = (vec![Rows::new(); node.n_children as usize], Rows::new());
+        for row in rows {
+            let list = match branch(row) {
+                SPREAD => &mut missing,
+                ..0 => continue,
+                branch => &mut branches[branch as usize],
+            };
+            list.try_reserve(1)?;
+            list.push(*row);
+        }
+        if !missing.is_empty() {
+            let weights: Vec<f64> = branches.iter().map(|rows| rows.iter().map(|row| row.1).sum()).collect();
+            let known: f64 = weights.iter().sum();
+            for (rows, weight) in branches.iter_mut().zip(&weights) {
+                let share = if known < C45_EPSILON { 1.0 / weights.len() as f64 } else { weight / known };
+                if share > C45_EPSILON {
+                    rows.try_reserve(missing.len())?;
+                    rows.extend(missing.iter().map(|&(row, weight)| (row, weight * share)));
+                }
+            }
+        }
+        Ok((branches, !missing.is_empty()))
+    }
+
+    fn enter(&mut self, id: usize, rows: Rows, tasks: &mut Vec<Task>) -> Result<()> {
+        let mut sums = vec![0.0; self.counts.width];
+        self.class_weights(&rows, &mut sums);
+        self.counts.sums[id * sums.len()..][..sums.len()].copy_from_slice(&sums);
+        (self.estimates[id], self.sizes[id]) = (self.confidence.estimate(errors(&sums)), rows.len() as u32);
+        if self.tree.nodes[id].is_leaf() {
+            self.rows[id] = rows;
+            return Ok(());
+        }
+        let (branches, spread) = self.divide(id, &rows)?;
+        self.spreads |= spread;
+        self.rows[id] = if spread { rows } else { Rows::new() };
+        tasks.push(Task::Decide(id));
+        for (&child, rows) in self.tree.children_of(id).iter().zip(branches) {
+            self.raised[child as usize] |= self.raised[id];
+            tasks.push(Task::Enter(child as usize, rows));
+        }
+        Ok(())
+    }
+
+    fn decide(&mut self, id: usize, raising: bool, tasks: &mut Vec<Task>) -> Result<()> {
+        let children: Vec<usize> = self.tree.children_of(id).iter().map(|&child| child as usize).collect();
+        let weight = |child: usize| self.counts.errors(child).0;
+        let heaviest = children.iter().fold(children[0], |best, &child| {
+            if weight(best) - weight(child) < C45_EPSILON { child } else { best }
+        });
+        let mut rows = std::mem::take(&mut self.rows[heaviest]);
+        let n_own = rows.len();
+        for &child in &children {
+            rows.try_reserve(self.rows[child].len())?;
+            rows.extend(std::mem::take(&mut self.rows[child]));
+        }
+        if !self.rows[id].is_empty() {
+            rows = std::mem::take(&mut self.rows[id]);
+        }
+        let (as_leaf, as_subtree) =
+            (self.estimates[id], children.iter().map(|&child| self.estimates[child]).sum::<f64>());
+        let mut as_raised = if raising { as_leaf } else { f64::INFINITY };
+        if raising && !self.tree.nodes[heaviest].is_leaf() {
+            // Unless rows are spread, the heaviest child's own rows end where they did.
+            let added =
+                if self.spreads { None } else { self.estimate_with(heaviest, rows[n_own..].to_vec(), true)? };
+            let estimate = if added.is_some() {
+                added
+            } else {
+                self.estimate_with(heaviest, memory::copied(&rows)?, false)?
+            };
+            as_raised = estimate.expect("counting afresh always succeeds");
+        }
+        let at_most = |a: f64, b: f64| a - (b + SLACK) < C45_EPSILON;
+        let old = self.tree.nodes[id];
+        if at_most(as_leaf, as_subtree) && at_most(as_leaf, as_raised) {
+            self.tree.nodes[id] = Node::leaf(old.n_samples, old.weight, old.impurity);
+        } else if at_most(as_raised, as_subtree) {
+            (self.tree.nodes[id], self.raised[id]) = (self.tree.nodes[heaviest], true);
+            tasks.push(Task::Enter(id, rows));
+            return Ok(());
+        } else {
+            self.estimates[id] = as_subtree;
+        }
+        self.rows[id] = rows;
+        Ok(())
+    }
+
+    /// A subtree's estimated errors on `rows`, or with `adding` on these and its own together.
+    /// Adding fails if it spreads a row.
+    fn estimate_with(&self, top: usize, rows: Rows, adding: bool) -> Result<Option<f64>> {
+        let mut estimate = if adding { self.estimates[top] } else { 0.0 };
+        let (mut pending, mut sums) = (vec![(top, rows)], vec![0.0; self.counts.width]);
+        while let Some((id, rows)) = pending.pop() {
+            if self.tree.nodes[id].is_leaf() {
+                if adding {
+                    sums.copy_from_slice(self.counts.of(id));
+                    estimate -= self.estimates[id];
+                } else {
+                    sums.fill(0.0);
+                }
+                self.class_weights(&rows, &mut sums);
+                estimate += self.confidence.estimate(errors(&sums));
+                continue;
+            }
+            let (branches, spread) = self.divide(id, &rows)?;
+            if adding && spread {
+                return Ok(None);
+            }
+            let children = self.tree.children_of(id).iter().map(|&child| child as usize);
+            pending.extend(children.zip(branches).filter(|(_, rows)| !rows.is_empty()));
+        }
+        Ok(Some(estimate))
+    }
+
+    /// Brings the sizes, values, impurities and gains of raised nodes up to date.
+    fn describe_raised(&mut self, objective: Objective, total_weight: f64) -> Result<()> {
+        // Each raised node, and the node whose rows it answers by: itself or, if empty, its parent.
+        let (mut sources, mut pending) = (BTreeMap::new(), vec![(0, 0)]);
+        while let Some((id, parent)) = pending.pop() {
+            let source = if self.sizes[id] > 0 { id } else { parent };
+            sources.extend(self.raised[id].then_some((id, source)));
+            pending.extend(self.tree.children_of(id).iter().map(|&child| (child as usize, source)));
+        }
+        if sources.is_empty() {
+            return Ok(());
+        }
+        let builtin = Builtin::new(objective, 1);
+        let criterion: &dyn Criterion =
+            if let Objective::Custom(custom) = objective { custom } else { &builtin };
+        let sums: Vec<f64> = sources.values().flat_map(|&source| self.counts.of(source)).copied().collect();
+        let batch = || {
+            Batch::from_rows(&sums, sources.values().map(|&source| self.counts.errors(source).0).collect())
+        };
+        let (values, width) = (criterion.values(batch()?)?, self.tree.width);
+        ensure!(values.len() == sources.len() * width, "the criterion did not give a value for each node");
+        let scores = criterion.traits().impurity.then(|| impurities(criterion, batch()?)).transpose()?;
+        let unit = total_weight / self.counts.errors(0).0;
+        for (index, &id) in sources.keys().enumerate().rev() {
+            self.tree.values[id * width..][..width].copy_from_slice(&values[index * width..][..width]);
+            let children = self.tree.children_of(id).iter().map(|&child| &self.tree.nodes[child as usize]);
+            let remaining: f64 = children.map(|child| child.weight * child.impurity).sum();
+            let node = &mut self.tree.nodes[id];
+            (node.n_samples, node.weight) = (self.sizes[id], unit * self.counts.errors(id).0);
+            if let Some(scores) = &scores {
+                node.impurity = if node.n_samples > 0 { scores[index] } else { 0.0 };
+                node.gain =
+                    if node.is_leaf() { 0.0 } else { (node.impurity - remaining / node.weight).max(0.0) };
+            }
+            if node.below != node.threshold {
+                // The new rows may lie between the values that the threshold was drawn between.
+                (node.below, node.above) = (f64::NAN, f64::NAN);
+            }
+        }
+        Ok(())
+    }
+}

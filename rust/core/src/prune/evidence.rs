@@ -1,0 +1,134 @@
+//! The rows that a pruner judges a tree on.
+
+use crate::error::ensure;
+use crate::{Matrix, Result, Runtime, Sample, Tree, memory};
+
+pub struct Evidence<'a> {
+    pub(super) matrix: Matrix<'a>,
+    /// Class indices or target values.
+    pub(super) sample: &'a Sample,
+    pub(super) rows: Vec<u32>,
+    pub(super) runtime: &'a Runtime<'a>,
+}
+
+/// The class weights of some rows at each node.
+pub(super) struct Counts {
+    pub sums: Vec<f64>,
+    pub width: usize,
+}
+
+impl Counts {
+    pub fn of(&self, node: usize) -> &[f64] {
+        &self.sums[node * self.width..][..self.width]
+    }
+
+    /// The node's weight, and how much of it is outside its heaviest class.
+    pub fn errors(&self, node: usize) -> (f64, f64) {
+        errors(self.of(node))
+    }
+}
+
+pub(super) fn errors(sums: &[f64]) -> (f64, f64) {
+    let weight: f64 = sums.iter().sum();
+    (weight, weight - sums.iter().fold(0.0, |most: f64, sum| most.max(*sum)))
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(
+        matrix: Matrix<'a>,
+        sample: &'a Sample,
+        rows: Option<&[u32]>,
+        runtime: &'a Runtime<'a>,
+    ) -> Result<Self> {
+        let n_rows = matrix.shape().0;
+        sample.check(n_rows)?;
+        let mut rows = rows.map_or_else(|| memory::collected(0..n_rows as u32), memory::copied)?;
+        ensure!(rows.iter().all(|&row| (row as usize) < n_rows), "rows must be below {n_rows}");
+        rows.retain(|&row| sample.weight(row as usize) > 0.0);
+        ensure!(!rows.is_empty(), "there are no rows to judge the tree on");
+        Ok(Self { matrix, sample, rows, runtime })
+    }
+
+    /// Calls `visit(row, ends)` with the nodes at which each row ends, and its shares in them.
+    pub(super) fn route(&self, tree: &Tree, mut visit: impl FnMut(usize, &[(usize, f64)])) -> Result<()> {
+        ensure!(self.matrix.shape().1 == tree.n_features, "the tree was grown on other features");
+        let mut ends = Vec::new();
+        for rows in self.rows.chunks(1024) {
+            self.runtime.check()?;
+            for &row in rows {
+                ends.clear();
+                tree.descend(
+                    0,
+                    |feature| self.matrix.get(row as usize, feature),
+                    |node, share| ends.push((node, share)),
+                );
+                visit(row as usize, &ends);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn n_classes(&self) -> Result<usize> {
+        ensure!(
+            self.sample.n_classes.len() == 1,
+            "this pruner counts errors, so it needs one column of classes"
+        );
+        Ok(self.sample.n_classes[0])
+    }
+
+    pub(super) fn counts(&self, tree: &Tree) -> Result<Counts> {
+        let width = self.n_classes()?;
+        let mut sums: Vec<f64> = memory::zeroed(tree.nodes.len() * width)?;
+        self.route(tree, |row, ends| {
+            for &(node, share) in ends {
+                sums[node * width + self.sample.labels[row] as usize] += share * self.sample.weight(row);
+            }
+        })?;
+        for id in (0..tree.nodes.len()).rev() {
+            for &child in tree.children_of(id) {
+                (0..width).for_each(|class| sums[id * width + class] += sums[child as usize * width + class]);
+            }
+        }
+        Ok(Counts { sums, width })
+    }
+
+    pub(super) fn check_loss(&self, tree: &Tree) -> Result<()> {
+        ensure!(
+            tree.width == self.sample.width(),
+            "this pruner needs a tree that predicts every column of y"
+        );
+        Ok(())
+    }
+
+    /// The share of a row's outputs that `value` gets wrong, or their mean squared error.
+    pub(super) fn loss(&self, row: usize, mut value: &[f64]) -> f64 {
+        let sample = self.sample;
+        if sample.n_classes.is_empty() {
+            let errors =
+                value.iter().zip(sample.values_of(row)).map(|(value, target)| (value - target).powi(2));
+            return errors.sum::<f64>() / value.len() as f64;
+        }
+        let mut wrong = 0.0;
+        for (&label, &n_classes) in sample.labels_of(row).iter().zip(&sample.n_classes) {
+            let shares = value.split_off(..n_classes).expect("the widths were checked");
+            let best =
+                (0..n_classes).fold(0, |best, class| if shares[class] > shares[best] { class } else { best });
+            wrong += f64::from(best != label as usize);
+        }
+        wrong / sample.n_classes.len() as f64
+    }
+}
+
+/// For each node, `of_leaf` summed over the leaves below it.
+pub(super) fn over_leaves(tree: &Tree, of_leaf: impl Fn(usize) -> f64) -> Result<Vec<f64>> {
+    let mut sums: Vec<f64> = memory::zeroed(tree.nodes.len())?;
+    for id in (0..sums.len()).rev() {
+        let children = tree.children_of(id);
+        sums[id] = if children.is_empty() {
+            of_leaf(id)
+        } else {
+            children.iter().map(|&child| sums[child as usize]).sum()
+        };
+    }
+    Ok(sums)
+}

@@ -1,0 +1,19 @@
+//! Ways to cut a grown tree back, one to a file.
+
+mod collapse;
+mod cross_validation;
+mod error_based;
+mod evidence;
+mod minimum_error;
+mod pessimistic;
+mod reduced_error;
+mod weakest_link;
+
+pub use collapse::collapse;
+pub use cross_validation::losses_by_alpha;
+pub use error_based::{Confidence, error_based};
+pub use evidence::Evidence;
+pub use minimum_error::minimum_error;
+pub use pessimistic::pessimistic;
+pub use reduced_error::reduced_error;
+pub use weakest_link::WeakestLinks;

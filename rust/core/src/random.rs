@@ -1,0 +1,9 @@
+//! Seeds that depend on a place (a node's path, a tree's index) and never on the order of work.
+
+/// The seed of item `index` under `seed` (the SplitMix64 finaliser).
+pub fn derive(seed: u64, index: u64) -> u64 {
+    let mut z = seed.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15));
+    z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    z ^ (z >> 31)
+}

@@ -1,0 +1,33 @@
+//! Vector code, chosen at run time.
+
+mod partition;
+
+pub use partition::{Marks, partition_by};
+
+/// The instruction set in use. The choice never shows in a result.
+#[derive(Clone, Copy, Debug)]
+pub enum Simd {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+}
+
+impl Simd {
+    pub fn best() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = pulp::x86::V3::try_new() {
+            return Self::Avx2(avx2);
+        }
+        Self::Portable
+    }
+
+    /// Runs `work` compiled for this instruction set. Only what is inlined into it benefits.
+    #[inline(always)]
+    pub fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
+        match self {
+            Self::Portable => work(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(avx2) => avx2.vectorize(work),
+        }
+    }
+}

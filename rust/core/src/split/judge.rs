@@ -1,0 +1,142 @@
+//! Admits the cuts that respect the leaf limits, and has them scored.
+
+use super::contest::{Contest, Cut, Mode, Series};
+use super::queue::Queue;
+use super::sweep::Sweep;
+use super::{Frame, Plan};
+use crate::criterion::Criterion;
+use crate::params::C45_EPSILON;
+use crate::{Error, Result};
+
+/// One worker's contests, one for each node of a wave.
+#[derive(Default)]
+pub struct Judge {
+    /// Only a gain above this can matter.
+    pub floor: f64,
+    pub min_count: f64,
+    pub min_weight: f64,
+    /// The current feature's monotonic direction, and the bounds on the children's answers.
+    pub direction: f64,
+    pub bounds: [f64; 2],
+    pub contests: Vec<Contest>,
+    current: usize,
+    each_feature: bool,
+    /// The series that cuts belong to, until a contest or the queue has been told of it.
+    series: Option<Series>,
+    turn: u32,
+    queue: Queue,
+    failure: Option<Error>,
+}
+
+impl Judge {
+    /// Starts the contest with this number.
+    pub fn open(&mut self, index: usize, plan: &Plan, frame: &Frame, bounds: [f64; 2]) {
+        if self.contests.len() <= index {
+            self.contests.resize_with(index + 1, Contest::default);
+        }
+        let tolerance = if plan.mode == Mode::C45 { C45_EPSILON * frame.weight } else { frame.tolerance };
+        self.contests[index].reset(plan.mode, tolerance);
+        (self.current, self.floor, self.bounds, self.turn) = (index, f64::NEG_INFINITY, bounds, u32::MAX);
+        (self.min_count, self.min_weight) = (plan.params.min_samples_leaf as f64, plan.min_weight_leaf());
+        self.each_feature = plan.mode != Mode::Overall;
+    }
+
+    pub fn contest(&mut self) -> &mut Contest {
+        &mut self.contests[self.current]
+    }
+
+    #[inline(always)]
+    pub fn begin<S: Sweep>(&mut self, series: Series) {
+        if !S::QUEUED {
+            self.contest().begin(series);
+            self.floor = self.contest().floor;
+            return;
+        }
+        if self.each_feature && series.turn != self.turn {
+            self.floor = f64::NEG_INFINITY;
+        }
+        (self.turn, self.series) = (series.turn, Some(series));
+    }
+
+    /// Whether both sides of the sweep's cut are large enough.
+    #[inline(always)]
+    pub fn admits<S: Sweep>(&self, sweep: &S) -> bool {
+        let ([left_count, right_count], [left, right]) = (sweep.counts(), sweep.weights());
+        (left_count >= self.min_count)
+            & (right_count >= self.min_count)
+            & (left >= self.min_weight)
+            & (right >= self.min_weight)
+    }
+
+    /// Considers the cut at which `sweep` stands.
+    #[inline(always)]
+    pub fn submit<S: Sweep>(&mut self, sweep: &S, at: u32, next: u32) {
+        if !self.admits(sweep) {
+            return;
+        }
+        if self.direction != 0.0 {
+            let ([left, right], [least, most]) = (sweep.answers(), self.bounds);
+            let slack = super::TIE * (left - right).abs();
+            if (right - left) * self.direction < 0.0
+                || left.min(right) < least - slack
+                || left.max(right) > most + slack
+            {
+                return;
+            }
+        }
+        let cut = Cut { at, next, weights: sweep.weights() };
+        if S::QUEUED {
+            self.floor = self.floor.max(sweep.gain());
+            self.enqueue(sweep, cut);
+        } else {
+            self.enter(sweep.gain(), cut);
+        }
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, gain: f64, cut: Cut) {
+        if gain > self.floor {
+            self.contest().enter(gain, cut);
+            self.floor = self.contest().floor;
+        }
+    }
+
+    #[inline(always)]
+    fn enqueue<S: Sweep>(&mut self, sweep: &S, cut: Cut) {
+        if self.series.is_some() || self.queue.is_full() {
+            self.make_room(sweep);
+        }
+        if self.failure.is_none() {
+            self.queue.push(sweep, cut);
+        }
+    }
+
+    #[inline(never)]
+    fn make_room<S: Sweep>(&mut self, sweep: &S) {
+        let Some(series) = self.series.take().or_else(|| self.queue.series()) else { return };
+        if self.failure.is_none() {
+            let flushed = if self.queue.is_full() { self.flush(sweep.criterion()) } else { Ok(()) };
+            self.failure = flushed.and_then(|()| self.queue.start(self.current, series, sweep)).err();
+        }
+    }
+
+    /// Enters a split that has been scored already.
+    pub fn submit_scored(&mut self, criterion: &dyn Criterion, series: Series, gain: f64) -> Result<()> {
+        self.flush(criterion)?;
+        self.contest().begin(series);
+        self.floor = self.contest().floor;
+        self.enter(gain, Cut::default());
+        Ok(())
+    }
+
+    /// Fails if scoring has.
+    pub fn check(&mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Scores every cut that waits.
+    pub fn flush(&mut self, criterion: &dyn Criterion) -> Result<()> {
+        self.check()?;
+        self.queue.flush(criterion, &mut self.contests)
+    }
+}

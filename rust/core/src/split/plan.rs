@@ -1,0 +1,161 @@
+//! What is decided once for a whole tree.
+
+use super::contest::Mode;
+use crate::criterion::{Builtin, Criterion, Envelope, x_log2_x};
+use crate::data::{Ranks, has_few_ranks};
+use crate::{Dataset, Objective, Params, Result, Runtime, Sample, Strategy};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Walk {
+    /// The feature's first bin in a node's histograms.
+    Count {
+        first_bin: usize,
+    },
+    /// The feature's place among the workspace's sorted lists.
+    Presorted {
+        list: usize,
+    },
+    SortInNode,
+    Sparse,
+}
+
+pub struct Plan<'a> {
+    pub data: &'a Dataset,
+    pub params: &'a Params<'a>,
+    pub runtime: &'a Runtime<'a>,
+    pub mode: Mode,
+    pub walks: Vec<Walk>,
+    /// The features that are counted, and the bins that they have together.
+    pub counted: Vec<u32>,
+    pub n_bins: usize,
+    pub presorted: Vec<u32>,
+    pub builtin: Builtin,
+    /// Whether one of the single-output sweeps applies, with no batches.
+    pub direct: bool,
+    /// `n log2 n` for the smaller whole numbers.
+    pub n_log_n: Vec<f64>,
+    pub envelope: Option<Envelope>,
+    /// The rows that the tree is grown on, and their weight.
+    pub n_rows: usize,
+    pub total_weight: f64,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        data: &'a Dataset,
+        orders: &[Vec<u32>],
+        sample: &Sample,
+        rows: &[u32],
+        params: &'a Params<'a>,
+        runtime: &'a Runtime<'a>,
+    ) -> Result<Self> {
+        let (mut counted, mut presorted, mut n_bins) = (Vec::new(), Vec::new(), 0);
+        let mut walk = |feature: usize| {
+            let n_ranks = data.columns[feature].n_ranks;
+            let cheapest = if has_few_ranks(n_ranks, data.n_rows) {
+                Strategy::Count
+            } else if orders[feature].is_empty() || params.random_cuts {
+                Strategy::SortInNode
+            } else {
+                Strategy::Presorted
+            };
+            match (params.strategy.unwrap_or(cheapest), &data.ranks[feature]) {
+                (_, Ranks::Sparse { .. }) => Walk::Sparse,
+                (Strategy::Count, Ranks::U8(_) | Ranks::U16(_)) => {
+                    counted.push(feature as u32);
+                    n_bins += n_ranks;
+                    Walk::Count { first_bin: n_bins - n_ranks }
+                }
+                (Strategy::Presorted, _) => {
+                    presorted.push(feature as u32);
+                    Walk::Presorted { list: presorted.len() - 1 }
+                }
+                _ => Walk::SortInNode,
+            }
+        };
+        let walks = crate::memory::collected((0..data.n_features()).map(&mut walk))?;
+        let outputs = sample.n_classes.len().max(sample.n_values);
+        let (mut n_log_n, mut envelope, mut mode) = (Vec::new(), None, Mode::Overall);
+        match params.objective {
+            Objective::Entropy | Objective::GainRatio if sample.weights.is_none() => {
+                n_log_n.extend((0..=data.n_rows.min(1 << 16)).map(|n| x_log2_x(n as f64)));
+            }
+            Objective::Custom(custom) => {
+                let traits = custom.traits();
+                let plain_classes = sample.n_classes == [2] && sample.n_values == 0;
+                if traits.concave && !traits.gain && plain_classes && !params.is_c45() {
+                    envelope = Some(Envelope::new(custom)?);
+                }
+                mode = if traits.select { Mode::EachFeature } else { mode };
+            }
+            _ => {}
+        }
+        if matches!(params.objective, Objective::GainRatio) {
+            mode = if params.is_c45() { Mode::C45 } else { Mode::EachFeature };
+        }
+        let direct = outputs == 1
+            && (params.objective.is_for_classes()
+                || matches!(params.objective, Objective::SquaredError { .. }));
+        let builtin = Builtin::new(params.objective, outputs);
+        let (n_rows, total_weight) = (
+            rows.len(),
+            match &sample.weights {
+                Some(weights) => rows.iter().map(|&row| weights[row as usize]).sum(),
+                None => rows.len() as f64,
+            },
+        );
+        Ok(Self {
+            n_rows,
+            data,
+            params,
+            runtime,
+            mode,
+            walks,
+            counted,
+            n_bins,
+            presorted,
+            builtin,
+            direct,
+            n_log_n,
+            envelope,
+            total_weight,
+        })
+    }
+
+    /// Keeps each feature's best split, or every split, instead of only the winner.
+    pub fn list_splits(&mut self, every_cut: bool) {
+        self.mode = if every_cut { Mode::EveryCut } else { Mode::EachFeature };
+        self.envelope = None;
+    }
+
+    pub fn custom(&self) -> Option<&'a dyn Criterion> {
+        if let Objective::Custom(custom) = self.params.objective { Some(custom) } else { None }
+    }
+
+    pub fn criterion(&self) -> &dyn Criterion {
+        self.custom().unwrap_or(&self.builtin)
+    }
+
+    pub fn min_weight_leaf(&self) -> f64 {
+        // A leaf that has exactly the least weight must not lose it to rounding.
+        self.params.min_weight_fraction_leaf * self.total_weight * (1.0 - super::TIE)
+    }
+
+    pub fn uses_c45_filter(&self) -> bool {
+        self.mode == Mode::C45
+    }
+
+    /// About how much memory one row takes in a workspace.
+    pub fn row_bytes(&self) -> usize {
+        match &self.data.nonzeros {
+            Some(nonzeros) => 16 + size_of_val(&nonzeros[..]) / self.data.n_rows,
+            None => {
+                16 + self.counted.len() + 4 * (self.walks.len() - self.counted.len() + self.presorted.len())
+            }
+        }
+    }
+
+    pub fn tries_every_feature(&self) -> bool {
+        self.params.max_features >= self.data.n_features()
+    }
+}

@@ -1,0 +1,150 @@
+//! Any sums of row statistics, scored in batches: custom criteria, Poisson and several outputs.
+
+use super::Sweep;
+use crate::criterion::Criterion;
+use crate::split::Scene;
+use crate::split::workspace::{Packing, exact_width};
+use crate::{Result, Sample, memory};
+
+/// Where a bin's sums start, after its count and its weight.
+const SUMS: usize = 2;
+
+/// What is needed to read a row.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    packing: Packing,
+    sample: &'a Sample,
+    exact: &'a [f64],
+    exact_width: usize,
+    weighted: bool,
+}
+
+impl Rows<'_> {
+    #[inline(always)]
+    fn add(&self, entry: u32, sign: f64, bin: &mut [f64]) {
+        let row = self.packing.row(entry);
+        let exact = &self.exact[row * self.exact_width..][..self.exact_width];
+        let (weight, values) = if self.weighted { (sign * exact[0], &exact[1..]) } else { (sign, exact) };
+        bin[0] += sign;
+        bin[1] += weight;
+        let sums = &mut bin[SUMS..];
+        match values {
+            [] if self.packing.has_class => sums[self.packing.class(entry) as usize] += weight,
+            [] => self.sample.for_each_class(row, |class| sums[class] += weight),
+            _ => sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += sign * value),
+        }
+    }
+}
+
+pub struct Batched<'a> {
+    rows: Rows<'a>,
+    criterion: &'a dyn Criterion,
+    left: &'a mut [f64],
+    total: &'a mut [f64],
+    aside: &'a mut [f64],
+}
+
+impl<'a> Batched<'a> {
+    pub fn new(scene: &'a Scene, buffer: &'a mut Vec<f64>) -> Result<Self> {
+        let (space, frame) = (scene.space, scene.frame);
+        let width = SUMS + frame.sums.len();
+        let buffer = memory::at_least(buffer, 3 * width)?;
+        buffer.fill(0.0);
+        let (total, rest) = buffer.split_at_mut(width);
+        total[..SUMS].copy_from_slice(&[frame.count, frame.weight]);
+        total[SUMS..].copy_from_slice(&frame.sums);
+        let (left, aside) = rest.split_at_mut(width);
+        let (sample, weighted) = (&*space.sample, space.sample.weights.is_some());
+        let rows = Rows {
+            packing: space.packing,
+            sample,
+            exact: &space.exact,
+            exact_width: exact_width(sample),
+            weighted,
+        };
+        Ok(Self { rows, criterion: scene.plan.criterion(), left, total, aside })
+    }
+
+    #[inline(always)]
+    fn sides(&self, cell: usize) -> [f64; 2] {
+        [self.left[cell], self.total[cell] - self.left[cell]]
+    }
+}
+
+impl<'a> Sweep for Batched<'a> {
+    type Cell = f64;
+    type Row = (Rows<'a>, u32);
+    const QUEUED: bool = true;
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        self.left.len()
+    }
+
+    #[inline(always)]
+    fn read(&self, entry: u32) -> Self::Row {
+        (self.rows, entry)
+    }
+
+    #[inline(always)]
+    fn tally<const ADD: bool>((rows, entry): Self::Row, bin: &mut [f64]) {
+        rows.add(entry, if ADD { 1.0 } else { -1.0 }, bin);
+    }
+
+    fn reset(&mut self) {
+        self.left.fill(0.0);
+    }
+
+    #[inline(always)]
+    fn push_row(&mut self, entry: u32) {
+        self.rows.add(entry, 1.0, self.left);
+    }
+
+    #[inline(always)]
+    fn push_bin(&mut self, bin: &[f64]) {
+        self.left.iter_mut().zip(bin).for_each(|(sum, cell)| *sum += cell);
+    }
+
+    fn right_bin(&self, bin: &mut [f64]) {
+        bin.iter_mut().enumerate().for_each(|(cell, sum)| *sum = self.sides(cell)[1]);
+    }
+
+    fn swap_aside(&mut self) {
+        (0..self.width()).for_each(|cell| self.total[cell] += self.aside[cell] - self.left[cell]);
+        std::mem::swap(&mut self.left, &mut self.aside);
+    }
+
+    #[inline(always)]
+    fn counts(&self) -> [f64; 2] {
+        self.sides(0)
+    }
+
+    #[inline(always)]
+    fn weights(&self) -> [f64; 2] {
+        self.sides(1)
+    }
+
+    #[inline(always)]
+    fn n_sums(&self) -> usize {
+        self.left.len() - SUMS
+    }
+
+    #[inline(always)]
+    fn sums(&self, index: usize) -> [f64; 2] {
+        self.sides(SUMS + index)
+    }
+
+    #[inline(always)]
+    fn may_beat(&self, _: f64) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn gain(&self) -> f64 {
+        f64::NEG_INFINITY
+    }
+
+    fn criterion(&self) -> &dyn Criterion {
+        self.criterion
+    }
+}

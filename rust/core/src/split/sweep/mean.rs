@@ -1,0 +1,146 @@
+//! Squared error of one output.
+
+use super::weigh::Weigh;
+use super::{Cell, Sweep};
+use crate::split::walk::scan_each_row;
+use crate::split::{Frame, Judge};
+
+/// A bin is a weight and a weighted sum, after a count (and before padding) unless every weight is 1.
+#[derive(Clone, Copy)]
+pub struct Mean<W> {
+    rows: W,
+    /// Count, weight and sum.
+    left: [f64; 3],
+    total: [f64; 3],
+    centre: f64,
+    l2: f64,
+    /// The gain is `(sum - mean * (weight + l2))² / (left + l2) / (right + l2) * span - shrinkage`.
+    mean: f64,
+    span: f64,
+    per_span: f64,
+    shrinkage: f64,
+}
+
+impl<W: Weigh> Mean<W> {
+    #[inline(always)]
+    pub fn new(frame: &Frame, rows: W, l2: f64) -> Self {
+        let (sum, span) = (frame.sums.first().copied().unwrap_or(0.0), frame.weight + 2.0 * l2);
+        let (per_span, total) = (1.0 / span, [frame.count, frame.weight, sum]);
+        let shrinkage = if l2 == 0.0 { 0.0 } else { sum * sum * l2 * per_span / (frame.weight + l2) };
+        Self {
+            rows,
+            left: [0.0; 3],
+            total,
+            centre: frame.centre,
+            l2,
+            mean: sum * per_span,
+            span,
+            per_span,
+            shrinkage,
+        }
+    }
+
+    #[inline(always)]
+    fn fraction(&self) -> [f64; 2] {
+        let weight = self.left[1] + self.l2;
+        let excess = self.left[2] - self.mean * weight;
+        [excess * excess, weight * (self.span - weight)]
+    }
+}
+
+impl<W: Weigh> Sweep for Mean<W> {
+    type Cell = f64;
+    type Row = [f64; 2];
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        if W::UNIT { 2 } else { 4 }
+    }
+
+    #[inline(always)]
+    fn read(&self, entry: u32) -> [f64; 2] {
+        self.rows.weighted_value(entry)
+    }
+
+    #[inline(always)]
+    fn tally<const ADD: bool>([weight, sum]: [f64; 2], bin: &mut [f64]) {
+        #[inline(always)]
+        fn add<const ADD: bool, const N: usize>(bin: &mut [f64], row: [f64; N]) {
+            let bin = bin.first_chunk_mut::<N>().expect("the bin is whole");
+            *bin = std::array::from_fn(|at| bin[at] + row[at].signed::<ADD>());
+        }
+        if W::UNIT { add::<ADD, 2>(bin, [weight, sum]) } else { add::<ADD, 4>(bin, [1.0, weight, sum, 0.0]) }
+    }
+
+    #[inline(always)]
+    fn reset(&mut self) {
+        self.left = [0.0; 3];
+    }
+
+    #[inline(always)]
+    fn push_row(&mut self, entry: u32) {
+        let [weight, sum] = self.rows.weighted_value(entry);
+        self.left =
+            [if W::UNIT { 0.0 } else { self.left[0] + 1.0 }, self.left[1] + weight, self.left[2] + sum];
+    }
+
+    #[inline(always)]
+    fn push_bin(&mut self, bin: &[f64]) {
+        let bin = if W::UNIT { [0.0, bin[0], bin[1]] } else { [bin[0], bin[1], bin[2]] };
+        self.left = std::array::from_fn(|at| self.left[at] + bin[at]);
+    }
+
+    fn right_bin(&self, bin: &mut [f64]) {
+        let right = [self.counts()[1], self.weights()[1], self.sums(0)[1], 0.0];
+        bin.copy_from_slice(if W::UNIT { &right[1..3] } else { &right });
+    }
+
+    fn swap_aside(&mut self) {
+        unreachable!("only classification sets rows aside")
+    }
+
+    #[inline(always)]
+    fn counts(&self) -> [f64; 2] {
+        if W::UNIT { self.weights() } else { [self.left[0], self.total[0] - self.left[0]] }
+    }
+
+    #[inline(always)]
+    fn weights(&self) -> [f64; 2] {
+        [self.left[1], self.total[1] - self.left[1]]
+    }
+
+    fn n_sums(&self) -> usize {
+        1
+    }
+
+    #[inline(always)]
+    fn sums(&self, _: usize) -> [f64; 2] {
+        [self.left[2], self.total[2] - self.left[2]]
+    }
+
+    #[inline(always)]
+    fn answers(&self) -> [f64; 2] {
+        let (sums, weights) = (self.sums(0), self.weights());
+        [0, 1].map(|side| self.centre + sums[side] / (weights[side] + self.l2))
+    }
+
+    #[inline(always)]
+    fn may_beat(&self, floor: f64) -> bool {
+        let [above, below] = self.fraction();
+        above > (floor + self.shrinkage) * self.per_span * below
+    }
+
+    #[inline(always)]
+    fn gain(&self) -> f64 {
+        let [above, below] = self.fraction();
+        above / below * self.span - self.shrinkage
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
+        // A copy lives in registers.
+        let mut sweep = *self;
+        scan_each_row(&mut sweep, entries, rank, judge);
+        self.left = sweep.left;
+    }
+}

@@ -1,0 +1,153 @@
+//! Running sums for the left side of a cut, and the cut's score.
+
+mod batch;
+mod many_classes;
+mod mean;
+mod median;
+mod two_classes;
+mod weigh;
+
+use std::ops::{AddAssign, Neg, SubAssign};
+
+pub use median::MedianOrder;
+
+use self::weigh::{Unit, Weigh, Weighted};
+use super::walk::scan_each_row;
+use super::{Judge, Scene};
+use crate::criterion::{Criterion, x_log2_x};
+use crate::{Objective, Result};
+
+/// A number in a histogram's bin.
+pub trait Cell:
+    bytemuck::Pod + Send + Sync + PartialEq + AddAssign + SubAssign + Neg<Output = Self> + Into<f64> + From<i8>
+{
+    #[inline(always)]
+    fn signed<const ADD: bool>(self) -> Self {
+        if ADD { self } else { -self }
+    }
+}
+impl Cell for i32 {}
+impl Cell for f64 {}
+
+/// Pairs are always left, then right.
+pub trait Sweep: Sync + Sized {
+    type Cell: Cell;
+    /// What a row adds to a bin.
+    type Row: Copy;
+    /// Whether a bin can stand for its rows.
+    const ADDITIVE: bool = true;
+    /// Whether cuts are scored later, in batches.
+    const QUEUED: bool = false;
+
+    /// The cells in one bin.
+    fn width(&self) -> usize;
+    fn read(&self, entry: u32) -> Self::Row;
+    /// Adds a row to the bin at the start of `bin`, or takes it out.
+    fn tally<const ADD: bool>(row: Self::Row, bin: &mut [Self::Cell]);
+    /// Whether a bin holds any row.
+    #[inline(always)]
+    fn is_filled(bin: &[Self::Cell]) -> bool {
+        bin[0] != Self::Cell::from(0)
+    }
+
+    /// Moves every row to the right.
+    fn reset(&mut self);
+    /// Moves one row to the left.
+    fn push_row(&mut self, entry: u32);
+    #[inline(always)]
+    fn push_rows(&mut self, entries: &[u32]) {
+        entries.iter().for_each(|&entry| self.push_row(entry));
+    }
+    fn push_bin(&mut self, bin: &[Self::Cell]);
+    /// Writes the right side as a bin.
+    fn right_bin(&self, bin: &mut [Self::Cell]);
+    /// Exchanges the left side with the rows that are set aside, which are on neither side.
+    fn swap_aside(&mut self);
+
+    fn counts(&self) -> [f64; 2];
+    fn weights(&self) -> [f64; 2];
+    fn n_sums(&self) -> usize;
+    fn sums(&self, index: usize) -> [f64; 2];
+    /// What each side would predict: the second class's share, or the first output.
+    #[inline(always)]
+    fn answers(&self) -> [f64; 2] {
+        let (sums, weights) = (self.sums(self.n_sums().min(2) - 1), self.weights());
+        [sums[0] / weights[0], sums[1] / weights[1]]
+    }
+
+    /// A quick test that holds at least when the gain is above `floor`.
+    fn may_beat(&self, floor: f64) -> bool;
+    /// The gain times the weight of both sides. For a queued sweep, a floor that this cut justifies.
+    fn gain(&self) -> f64;
+    /// The criterion that scores queued cuts.
+    fn criterion(&self) -> &dyn Criterion {
+        unreachable!("this sweep scores its own cuts")
+    }
+
+    /// Submits the cuts after each but the last of `entries`, which are in order of `rank`.
+    #[inline(always)]
+    fn scan(&mut self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
+        scan_each_row(self, entries, rank, judge);
+    }
+}
+
+/// Work that is compiled once for each kind of sweep.
+pub trait WithSweep {
+    type Output;
+    fn call<S: Sweep>(self, sweep: S) -> Result<Self::Output>;
+}
+
+#[derive(Default)]
+pub struct Buffers {
+    sums: Vec<f64>,
+    medians: Vec<median::Sides>,
+}
+
+#[derive(Clone, Copy)]
+struct Gini;
+
+/// Holds `n log2 n` for small whole numbers, or nothing where weights are not whole.
+#[derive(Clone, Copy)]
+struct Entropy<'a>(&'a [f64]);
+
+impl Entropy<'_> {
+    #[inline(always)]
+    fn term(self, weight: f64) -> f64 {
+        self.0.get(weight as u32 as usize).copied().unwrap_or_else(|| x_log2_x(weight))
+    }
+}
+
+/// Calls `work` with the fastest sweep that suits the node.
+pub fn with_sweep<F: WithSweep>(scene: &Scene, buffers: &mut Buffers, work: F) -> Result<F::Output> {
+    let space = scene.space;
+    if let Objective::AbsoluteError = scene.plan.params.objective {
+        work.call(median::Median::new(scene, &mut buffers.medians)?)
+    } else if !scene.plan.direct && scene.plan.envelope.is_none() {
+        work.call(batch::Batched::new(scene, &mut buffers.sums)?)
+    } else if space.sample.weights.is_none() && (space.packing.has_class || space.sample.n_values > 0) {
+        with_weights(scene, Unit::new(space), buffers, work)
+    } else {
+        with_weights(scene, Weighted::new(space), buffers, work)
+    }
+}
+
+fn with_weights<W: Weigh, F: WithSweep>(
+    scene: &Scene,
+    rows: W,
+    buffers: &mut Buffers,
+    work: F,
+) -> Result<F::Output> {
+    use {many_classes::ManyClasses, two_classes::TwoClasses};
+    let (plan, frame) = (scene.plan, scene.frame);
+    let entropy = Entropy(if W::UNIT { &plan.n_log_n } else { &[] });
+    match (plan.params.objective, &plan.envelope, frame.classes.len()) {
+        (Objective::Custom(criterion), Some(envelope), _) => {
+            work.call(TwoClasses::new(frame, rows, two_classes::Screen { envelope, criterion }))
+        }
+        (Objective::SquaredError { l2 }, ..) => work.call(mean::Mean::new(frame, rows, l2)),
+        (Objective::Gini, _, 2) => work.call(TwoClasses::new(frame, rows, Gini)),
+        (Objective::Gini, ..) => work.call(ManyClasses::new(frame, rows, Gini, &mut buffers.sums)?),
+        (.., 2) => work.call(TwoClasses::new(frame, rows, entropy)),
+        _ => work.call(ManyClasses::new(frame, rows, entropy, &mut buffers.sums)?),
+    }
+}

@@ -1,0 +1,318 @@
+//! Nodes with two classes, where whole blocks of cuts can be ruled out at once.
+
+use super::weigh::Weigh;
+use super::{Entropy, Gini, Sweep};
+use crate::criterion::{Criterion, Envelope};
+use crate::split::walk::scan_each_row;
+use crate::split::{Frame, Judge, TIE};
+
+type Pair = [f64; 2];
+
+/// A concave impurity of two class weights.
+pub trait Measure: Copy + Sync {
+    const QUEUED: bool = false;
+    /// What `may_beat` and `gain` need to know about the node.
+    fn parent(self, total: Pair) -> f64;
+    #[inline(always)]
+    fn may_beat(self, left: Pair, total: Pair, parent: f64, floor: f64) -> bool {
+        self.gain(left, total, parent) > floor
+    }
+    fn gain(self, left: Pair, total: Pair, parent: f64) -> f64;
+    fn criterion(&self) -> &dyn Criterion {
+        unreachable!("this measure is exact")
+    }
+}
+
+#[inline(always)]
+fn minus(a: Pair, b: Pair) -> Pair {
+    [a[0] - b[0], a[1] - b[1]]
+}
+
+impl Gini {
+    /// The gain is the first over the second and over half the node's weight.
+    #[inline(always)]
+    fn fraction(left: Pair, total: Pair) -> Pair {
+        let (cross, weight) = (left[1] * total[0] - left[0] * total[1], left[0] + left[1]);
+        [cross * cross, weight * (total[0] + total[1] - weight)]
+    }
+}
+
+impl Measure for Gini {
+    #[inline(always)]
+    fn parent(self, total: Pair) -> f64 {
+        0.5 * (total[0] + total[1])
+    }
+
+    #[inline(always)]
+    fn may_beat(self, left: Pair, total: Pair, half: f64, floor: f64) -> bool {
+        let [above, below] = Self::fraction(left, total);
+        above > floor * half * below
+    }
+
+    #[inline(always)]
+    fn gain(self, left: Pair, total: Pair, half: f64) -> f64 {
+        let [above, below] = Self::fraction(left, total);
+        above / (half * below)
+    }
+}
+
+impl Measure for Entropy<'_> {
+    #[inline(always)]
+    fn parent(self, total: Pair) -> f64 {
+        self.term(total[0] + total[1]) - (self.term(total[0]) + self.term(total[1]))
+    }
+
+    #[inline(always)]
+    fn gain(self, left: Pair, total: Pair, parent: f64) -> f64 {
+        parent - (self.parent(left) + self.parent(minus(total, left)))
+    }
+}
+
+/// Bounds on a custom impurity, which itself scores only the cuts that the bounds let through.
+#[derive(Clone, Copy)]
+pub struct Screen<'a> {
+    pub envelope: &'a Envelope,
+    pub criterion: &'a dyn Criterion,
+}
+
+impl Measure for Screen<'_> {
+    const QUEUED: bool = true;
+
+    #[inline(always)]
+    fn parent(self, total: Pair) -> f64 {
+        self.envelope.cost(total)[0]
+    }
+
+    #[inline(always)]
+    fn may_beat(self, left: Pair, total: Pair, parent: f64, floor: f64) -> bool {
+        parent - self.envelope.cost(left)[0] - self.envelope.cost(minus(total, left))[0] >= floor
+    }
+
+    #[inline(always)]
+    fn gain(self, left: Pair, total: Pair, parent: f64) -> f64 {
+        let least = parent - self.envelope.cost(left)[1] - self.envelope.cost(minus(total, left))[1];
+        least - 2.0 * TIE * (parent.abs() + least.abs())
+    }
+
+    fn criterion(&self) -> &dyn Criterion {
+        self.criterion
+    }
+}
+
+/// A bin is the two class weights, after a count unless every weight is 1.
+#[derive(Clone, Copy)]
+pub struct TwoClasses<W, M> {
+    rows: W,
+    measure: M,
+    second: u32,
+    left: Side,
+    total: Side,
+    aside: Side,
+    parent: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Side {
+    sums: Pair,
+    count: f64,
+}
+
+impl<W: Weigh, M: Measure> TwoClasses<W, M> {
+    const FIRST: usize = !W::UNIT as usize;
+
+    #[inline(always)]
+    pub fn new(frame: &Frame, rows: W, measure: M) -> Self {
+        let sum = |place| frame.sums.get(place).copied().unwrap_or(0.0);
+        let total = Side { sums: [sum(0), sum(1)], count: frame.count };
+        let (left, aside) = Default::default();
+        Self {
+            rows,
+            measure,
+            second: frame.classes[1],
+            left,
+            total,
+            aside,
+            parent: measure.parent(total.sums),
+        }
+    }
+
+    #[inline(always)]
+    fn beats_at(&self, left: Pair, floor: f64) -> bool {
+        self.measure.may_beat(left, self.total.sums, self.parent, floor)
+    }
+
+    /// Every cut within a block lies in the box that the class weights at its ends span, and a
+    /// convex gain is highest at a corner of the box.
+    #[inline(always)]
+    fn scan_blocks<const BLOCK: usize>(
+        &mut self,
+        entries: &[u32],
+        rank: &impl Fn(u32) -> u32,
+        judge: &mut Judge,
+    ) {
+        let (blocks, _) = entries[..entries.len() - 1].as_chunks::<BLOCK>();
+        let mut scouted = false;
+        for (index, block) in blocks.iter().enumerate() {
+            let before = self.left;
+            self.push_rows(block);
+            let ([a, b], [c, d], floor) = (before.sums, self.left.sums, judge.floor);
+            let corners = [[a, b], [a, d], [c, b], [c, d]];
+            let open = |this: &Self, floor| {
+                corners.iter().fold(false, |any, &corner| any | this.beats_at(corner, floor))
+            };
+            if !open(self, floor) {
+                continue;
+            }
+            if !std::mem::replace(&mut scouted, true) {
+                self.scout::<BLOCK>(&entries[(index + 1) * BLOCK - 1..], rank, judge);
+                if !open(self, judge.floor) {
+                    continue;
+                }
+            }
+            self.left = before;
+            scan_each_row(self, &entries[index * BLOCK..][..=BLOCK], rank, judge);
+        }
+        scan_each_row(self, &entries[blocks.len() * BLOCK..], rank, judge);
+    }
+
+    /// Submits the best of the block ends ahead, so that the slope leading up to it can be skipped.
+    /// The first of `entries` is on the left already.
+    #[inline(always)]
+    fn scout<const BLOCK: usize>(&self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
+        let (mut ahead, mut best, mut floor) = (*self, None, judge.floor);
+        for (index, block) in entries[1..entries.len() - 1].as_chunks::<BLOCK>().0.iter().enumerate() {
+            ahead.push_rows(block);
+            let end = (index + 1) * BLOCK;
+            if ahead.may_beat(floor) && judge.admits(&ahead) {
+                (best, floor) = (Some((ahead.left, end)), floor.max(ahead.gain()));
+            }
+        }
+        let Some((left, mut end)) = best else { return };
+        ahead.left = left;
+        while end + 1 < entries.len() {
+            let (at, next) = (rank(entries[end]), rank(entries[end + 1]));
+            if at != next {
+                return judge.submit(&ahead, at, next);
+            }
+            end += 1;
+            ahead.push_row(entries[end]);
+        }
+    }
+}
+
+impl<W: Weigh, M: Measure> Sweep for TwoClasses<W, M> {
+    type Cell = W::Cell;
+    type Row = (usize, W::Cell);
+    const QUEUED: bool = M::QUEUED;
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        Self::FIRST + 2
+    }
+
+    #[inline(always)]
+    fn read(&self, entry: u32) -> Self::Row {
+        (usize::from(self.rows.class(entry) == self.second), self.rows.weight(entry))
+    }
+
+    #[inline(always)]
+    fn tally<const ADD: bool>(row: Self::Row, bin: &mut [W::Cell]) {
+        W::tally_class::<ADD>(row, bin);
+    }
+
+    #[inline(always)]
+    fn is_filled(bin: &[W::Cell]) -> bool {
+        (bin[0] != 0.into()) | (W::UNIT && bin[1] != 0.into())
+    }
+
+    #[inline(always)]
+    fn reset(&mut self) {
+        self.left = Side::default();
+    }
+
+    #[inline(always)]
+    fn push_row(&mut self, entry: u32) {
+        let weight: f64 = self.rows.weight(entry).into();
+        let second = weight * f64::from(self.rows.class(entry) == self.second);
+        self.left.sums = [self.left.sums[0] + (weight - second), self.left.sums[1] + second];
+        self.left.count += 1.0;
+    }
+
+    #[inline(always)]
+    fn push_rows(&mut self, entries: &[u32]) {
+        let count = self.left.count + entries.len() as f64;
+        if W::UNIT {
+            let second: i32 =
+                entries.iter().map(|&entry| i32::from(self.rows.class(entry) == self.second)).sum();
+            self.left.sums[0] += f64::from(entries.len() as i32 - second);
+            self.left.sums[1] += f64::from(second);
+        } else {
+            entries.iter().for_each(|&entry| self.push_row(entry));
+        }
+        self.left.count = count;
+    }
+
+    #[inline(always)]
+    fn push_bin(&mut self, bin: &[W::Cell]) {
+        let sums: Pair = [bin[Self::FIRST].into(), bin[Self::FIRST + 1].into()];
+        self.left.sums = [self.left.sums[0] + sums[0], self.left.sums[1] + sums[1]];
+        self.left.count += if W::UNIT { sums[0] + sums[1] } else { bin[0].into() };
+    }
+
+    fn right_bin(&self, bin: &mut [W::Cell]) {
+        bin[0] = W::cell(self.counts()[1]);
+        bin[Self::FIRST..].copy_from_slice(&minus(self.total.sums, self.left.sums).map(W::cell));
+    }
+
+    fn swap_aside(&mut self) {
+        let sums = minus(self.total.sums, minus(self.left.sums, self.aside.sums));
+        self.total = Side { sums, count: self.total.count - self.left.count + self.aside.count };
+        std::mem::swap(&mut self.left, &mut self.aside);
+        self.parent = self.measure.parent(sums);
+    }
+
+    #[inline(always)]
+    fn counts(&self) -> Pair {
+        if W::UNIT { self.weights() } else { [self.left.count, self.total.count - self.left.count] }
+    }
+
+    #[inline(always)]
+    fn weights(&self) -> Pair {
+        let left = self.left.sums[0] + self.left.sums[1];
+        [left, self.total.sums[0] + self.total.sums[1] - left]
+    }
+
+    #[inline(always)]
+    fn n_sums(&self) -> usize {
+        2
+    }
+
+    #[inline(always)]
+    fn sums(&self, index: usize) -> Pair {
+        [self.left.sums[index], self.total.sums[index] - self.left.sums[index]]
+    }
+
+    #[inline(always)]
+    fn may_beat(&self, floor: f64) -> bool {
+        self.beats_at(self.left.sums, floor)
+    }
+
+    #[inline(always)]
+    fn gain(&self) -> f64 {
+        self.measure.gain(self.left.sums, self.total.sums, self.parent)
+    }
+
+    fn criterion(&self) -> &dyn Criterion {
+        self.measure.criterion()
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
+        let mut sweep = *self;
+        match entries.len() {
+            0..512 => sweep.scan_blocks::<16>(entries, rank, judge),
+            _ => sweep.scan_blocks::<64>(entries, rank, judge),
+        }
+        *self = sweep;
+    }
+}

@@ -1,0 +1,97 @@
+//! A histogram of one feature, in time that follows the node's rows however many ranks there are.
+
+use super::groups::BinGroups;
+use crate::data::Rank;
+use crate::split::sweep::Sweep;
+use crate::split::workspace::Packing;
+use crate::{Result, memory};
+
+#[derive(Default)]
+pub struct Counter {
+    /// All zero between uses.
+    cells: Vec<u64>,
+    /// A bit for each rank seen; all zero between uses.
+    seen: Vec<u64>,
+    ranks: Vec<u32>,
+}
+
+impl Counter {
+    /// Counts `entries` by rank and hands the filled bins to `visit`.
+    #[inline(always)]
+    pub fn count<S: Sweep, R: Rank, T>(
+        &mut self,
+        sweep: &mut S,
+        (entries, packing): (&[u32], Packing),
+        (ranks, n_ranks): (&[R], usize),
+        visit: impl FnOnce(&mut S, &BinGroups<S::Cell, true>) -> Result<T>,
+    ) -> Result<T> {
+        let width = sweep.width();
+        let cells: &mut [S::Cell] =
+            bytemuck::cast_slice_mut(memory::at_least(&mut self.cells, n_ranks * width)?);
+        let present = memory::at_least(&mut self.ranks, n_ranks + 1)?;
+        let mut tally = |entry: u32| {
+            let rank = ranks[packing.row(entry)].wide() as usize;
+            S::tally::<true>(sweep.read(entry), &mut cells[rank * width..]);
+            rank
+        };
+        let mut n_present = 0;
+        let mut list = |word: usize, mut bits: u64| {
+            while bits != 0 {
+                present[n_present] = word as u32 * 64 + bits.trailing_zeros();
+                (n_present, bits) = (n_present + 1, bits & (bits - 1));
+            }
+        };
+        if n_ranks <= 64 {
+            list(0, entries.iter().fold(0, |bits, &entry| bits | 1 << (tally(entry) % 64)));
+        } else if entries.len() >= 2 * n_ranks {
+            entries.iter().for_each(|&entry| _ = tally(entry));
+            n_present = filled::<S>(&cells[..n_ranks * width], width, present);
+        } else {
+            // Each bit of `coarse` stands for `span` words of `seen`.
+            let span = n_ranks.div_ceil(64 * 64).next_power_of_two();
+            let seen = memory::at_least(&mut self.seen, 64 * span)?;
+            let mut coarse = 0_u64;
+            for &entry in entries {
+                let rank = tally(entry);
+                seen[rank / 64] |= 1 << (rank % 64);
+                coarse |= 1 << ((rank / 64) >> span.ilog2());
+            }
+            while coarse != 0 {
+                let first = coarse.trailing_zeros() as usize * span;
+                (first..first + span).for_each(|word| list(word, std::mem::take(&mut seen[word])));
+                coarse &= coarse - 1;
+            }
+        }
+        let result = visit(sweep, &BinGroups { ranks: &present[..n_present], cells });
+        if n_ranks * width <= 32 * n_present {
+            cells[..n_ranks * width].fill(0.into());
+        } else {
+            present[..n_present]
+                .iter()
+                .for_each(|&rank| cells[rank as usize * width..][..width].fill(0.into()));
+        }
+        result
+    }
+
+    /// The filled bins of a histogram that has been counted already.
+    #[inline(always)]
+    pub fn groups<'a, S: Sweep>(
+        &'a mut self,
+        cells: &'a [S::Cell],
+        width: usize,
+    ) -> Result<BinGroups<'a, S::Cell, true>> {
+        let present = memory::at_least(&mut self.ranks, cells.len() / width + 1)?;
+        let n_present = filled::<S>(cells, width, present);
+        Ok(BinGroups { ranks: &present[..n_present], cells })
+    }
+}
+
+#[inline(always)]
+fn filled<S: Sweep>(cells: &[S::Cell], width: usize, present: &mut [u32]) -> usize {
+    let mut n_present = 0;
+    for (rank, bin) in cells.chunks_exact(width).enumerate() {
+        present[n_present] = rank as u32;
+        n_present += usize::from(S::is_filled(bin));
+    }
+    n_present
+}

@@ -1,0 +1,21 @@
+//! Ways to visit a node's rows in the order of one feature, and the cuts tried along the way.
+
+mod count;
+mod groups;
+mod histograms;
+mod multiway;
+mod random;
+mod rows;
+mod sparse;
+mod subsets;
+mod thresholds;
+
+pub use count::Counter;
+pub use groups::{Groups, RowGroups};
+pub use histograms::Histograms;
+pub use multiway::multiway;
+pub use random::{random_cut_of_groups, random_cut_of_rows};
+pub use rows::{scan_each_row, thresholds_of_rows};
+pub use sparse::sparse_bins;
+pub use subsets::subsets;
+pub use thresholds::{c45_thresholds, thresholds};

@@ -1,0 +1,74 @@
+//! Copies of a tree in another shape.
+
+use super::{Node, Parts, Tree};
+use crate::error::ensure;
+use crate::{Result, memory};
+
+impl Parts {
+    /// What can be reached from the root, in depth-first order, with the nodes for which `is_cut`
+    /// holds turned into leaves.
+    pub(crate) fn in_preorder(&self, is_cut: impl Fn(usize) -> bool) -> Result<Self> {
+        let mut out = Self {
+            nodes: memory::reserved(self.nodes.len())?,
+            children: memory::reserved(self.children.len())?,
+            levels: memory::reserved(self.levels.len())?,
+            values: memory::reserved(self.values.len())?,
+            ..*self
+        };
+        let mut stack = vec![(0, None)];
+        while let Some((id, slot)) = stack.pop() {
+            if let Some(slot) = slot {
+                out.children[slot] = out.nodes.len() as u32;
+            }
+            let old = &self.nodes[id];
+            out.values.extend_from_slice(self.value(id));
+            if old.is_leaf() || is_cut(id) {
+                out.nodes.push(Node::leaf(old.n_samples, old.weight, old.impurity));
+                continue;
+            }
+            let node =
+                Node { first_child: out.children.len() as u32, first_level: out.levels.len() as u32, ..*old };
+            out.levels.extend_from_slice(&self.levels[old.level_range()]);
+            out.children.resize(node.child_range().end, 0);
+            let children = self.children_of(id).iter().zip(node.child_range());
+            stack.extend(children.rev().map(|(&child, slot)| (child as usize, Some(slot))));
+            out.nodes.push(node);
+        }
+        out.nodes.shrink_to_fit();
+        out.values.shrink_to_fit();
+        Ok(out)
+    }
+
+    /// Puts another tree's root in the place of a leaf, and appends the rest of it.
+    pub(crate) fn graft(&mut self, leaf: usize, other: Self) -> Result<()> {
+        let (shift, children, levels) =
+            (self.nodes.len() as u32 - 1, self.children.len() as u32, self.levels.len() as u32);
+        let moved = |node: &Node| Node {
+            first_child: node.first_child + children,
+            first_level: node.first_level + levels,
+            ..*node
+        };
+        self.nodes.try_reserve(other.nodes.len())?;
+        self.children.try_reserve(other.children.len())?;
+        self.levels.try_reserve(other.levels.len())?;
+        self.values.try_reserve(other.values.len())?;
+        self.nodes[leaf] = moved(&other.nodes[0]);
+        self.nodes.extend(other.nodes[1..].iter().map(moved));
+        self.children.extend(other.children.iter().map(|child| child + shift));
+        self.levels.extend(other.levels);
+        self.values.extend(&other.values[self.width..]);
+        Ok(())
+    }
+}
+
+impl Tree {
+    /// A copy in which the given nodes are leaves.
+    pub fn collapse(&self, nodes: impl IntoIterator<Item = usize>) -> Result<Self> {
+        let mut cut: Vec<bool> = memory::zeroed(self.nodes.len())?;
+        for node in nodes {
+            ensure!(node < cut.len(), "there is no node {node} in a tree of {} nodes", cut.len());
+            cut[node] = true;
+        }
+        Ok(Self::trusted(self.in_preorder(|node| cut[node])?))
+    }
+}

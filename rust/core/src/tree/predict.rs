@@ -1,0 +1,187 @@
+//! Prediction.
+
+use std::ops::Range;
+
+use ndarray::{ArrayView2, s};
+
+use super::route::{BLOCK, Router};
+use super::{SPREAD, Tree};
+use crate::data::{Matrix, Number};
+use crate::error::ensure;
+use crate::{Error, Result, Runtime, memory};
+
+/// Rows that one thread takes at a time.
+const CHUNK: usize = 64 * BLOCK;
+
+/// A block of rows that has been checked and can be sent down any number of trees.
+pub struct Prediction<'a> {
+    matrix: Matrix<'a>,
+    rows: Range<usize>,
+    has_missing: bool,
+    runtime: &'a Runtime<'a>,
+}
+
+impl<'a> Prediction<'a> {
+    /// Fills `width` items of `out` for each row of `matrix`, by calling `work` on blocks of rows.
+    /// `n_trees` is the number of trees that `work` uses.
+    pub fn map<T: Send + bytemuck::Zeroable>(
+        matrix: Matrix<'a>,
+        (n_features, n_trees, width): (usize, usize, usize),
+        runtime: &'a Runtime<'a>,
+        work: impl Fn(&Self, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<Vec<T>> {
+        let (n_rows, given) = matrix.shape();
+        ensure!(given == n_features, "X has {given} features, but the model expects {n_features}");
+        let mut out = memory::zeroed(n_rows.saturating_mul(width))?;
+        let fill = |first: usize, out: &mut [T]| {
+            out.chunks_mut(BLOCK * width).enumerate().try_for_each(|(block, out)| {
+                let first = first + block * BLOCK;
+                work(&Self::new(matrix, first..first + out.len() / width, runtime)?, out)
+            })
+        };
+        if n_rows <= BLOCK {
+            fill(0, &mut out)?;
+        } else {
+            let chunk = (CHUNK / n_trees).next_multiple_of(BLOCK).max(BLOCK);
+            let chunks = out.chunks_mut(chunk * width).enumerate().collect();
+            let each = |_: &mut (), (index, out): (usize, &mut [T])| fill(index * chunk, out);
+            runtime.run(n_rows * n_trees * 4, || runtime.map(chunks, each))?;
+        }
+        Ok(out)
+    }
+
+    fn new(matrix: Matrix<'a>, rows: Range<usize>, runtime: &'a Runtime<'a>) -> Result<Self> {
+        let has_missing = match matrix {
+            Matrix::F32(view) => has_missing(view.slice(s![rows.clone(), ..]), runtime)?,
+            Matrix::F64(view) => has_missing(view.slice(s![rows.clone(), ..]), runtime)?,
+            Matrix::U8(_) | Matrix::Sparse(_) => false,
+        };
+        Ok(Self { matrix, rows, has_missing, runtime })
+    }
+
+    /// Calls `visit(index in the block, node, share)` for each node that answers for a row.
+    /// Only a row that is spread over branches has more than one.
+    #[inline(always)]
+    pub fn visit(&self, tree: &Tree, mut visit: impl FnMut(usize, usize, f64)) -> Result<()> {
+        let mut stops = [0; BLOCK];
+        let stops = &mut stops[..self.rows.len()];
+        let plain = stops.len() >= 8 && self.route(tree, stops)?;
+        for (index, &stop) in stops.iter().enumerate() {
+            if plain {
+                visit(index, stop as usize, 1.0);
+            } else {
+                let value = |feature| self.matrix.get(self.rows.start + index, feature);
+                tree.descend(stop as usize, value, |node, share| visit(index, node, share));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the rows as far as the router can, and tells whether that is always to a leaf.
+    fn route(&self, tree: &Tree, stops: &mut [u32]) -> Result<bool> {
+        if tree.router.get().is_none() {
+            drop(tree.router.set(Router::new(tree)?));
+        }
+        let router = tree.router.get().expect("it was just set");
+        macro_rules! route {
+            ($view:expr) => {{
+                let rows = $view.slice(s![self.rows.clone(), ..]);
+                self.runtime.simd.vectorize(
+                    #[inline(always)]
+                    || match self.has_missing {
+                        true => router.route::<_, true>(rows, stops),
+                        false => router.route::<_, false>(rows, stops),
+                    },
+                )
+            }};
+        }
+        match self.matrix {
+            Matrix::U8(view) => route!(view),
+            Matrix::F32(view) => route!(view),
+            Matrix::F64(view) => route!(view),
+            Matrix::Sparse(_) => return Ok(false),
+        }
+        Ok(router.is_complete)
+    }
+}
+
+/// Whether any value is missing. Fails on infinity.
+fn has_missing<T: Number>(rows: ArrayView2<T>, runtime: &Runtime) -> Result<bool> {
+    let special = |any: bool, value: &T| {
+        any | !if T::NARROW { value.narrow().is_finite() } else { (*value).into().is_finite() }
+    };
+    let any_special = runtime.simd.vectorize(
+        #[inline(always)]
+        || match rows.as_slice_memory_order() {
+            Some(values) => values.iter().fold(false, special),
+            None => rows.fold(false, special),
+        },
+    );
+    let infinite = |value: &T| (*value).into().is_infinite();
+    if any_special && rows.fold(false, |any, value| any | infinite(value)) {
+        let feature = rows.columns().into_iter().position(|column| column.iter().any(infinite));
+        return Err(Error::Infinite(feature.unwrap_or(0)));
+    }
+    Ok(any_special)
+}
+
+impl Tree {
+    /// Walks one row down from `start`, and calls `visit(node, share)` wherever it ends.
+    #[inline]
+    pub fn descend(&self, start: usize, value: impl Fn(usize) -> f64, mut visit: impl FnMut(usize, f64)) {
+        let mut others = Vec::new();
+        let mut next = Some((start, 1.0));
+        while let Some((id, share)) = next {
+            let node = &self.nodes[id];
+            let branch =
+                if node.is_leaf() { super::STAY } else { self.branch(node, value(node.feature as usize)) };
+            if branch >= 0 {
+                next = Some((self.children[node.first_child as usize + branch as usize] as usize, share));
+                continue;
+            }
+            if branch == SPREAD {
+                let children = self
+                    .children_of(id)
+                    .iter()
+                    .map(|&child| (child as usize, self.nodes[child as usize].weight));
+                let total: f64 = children.clone().map(|(_, weight)| weight).sum();
+                let carrying = children.rev().filter(|(_, weight)| *weight > 0.0);
+                others.extend(carrying.map(|(child, weight)| (child, share * weight / total)));
+            } else {
+                visit(id, share);
+            }
+            next = others.pop();
+        }
+    }
+
+    /// The node that answers for each row; of several, the one with the largest share.
+    pub fn apply(&self, matrix: Matrix, runtime: &Runtime) -> Result<Vec<i64>> {
+        let (matrix, runtime) = (matrix.reborrow(), runtime);
+        Prediction::map(matrix, (self.n_features, 1, 1), runtime, |block, out| {
+            let mut heaviest = [0.0; BLOCK];
+            block.visit(self, |index, node, share| {
+                if share >= heaviest[index] {
+                    (heaviest[index], out[index]) = (share, node as i64);
+                }
+            })
+        })
+    }
+
+    /// Each row's `width` class shares or values.
+    pub fn predict(&self, matrix: Matrix, runtime: &Runtime) -> Result<Vec<f64>> {
+        Prediction::map(matrix.reborrow(), (self.n_features, 1, self.width), runtime, |block, out| {
+            self.add_to(block, out)
+        })
+    }
+
+    /// Adds this tree's answers for a block to `out`.
+    pub fn add_to(&self, block: &Prediction, out: &mut [f64]) -> Result<()> {
+        if self.width == 1 {
+            return block.visit(self, |index, node, share| out[index] += share * self.values[node]);
+        }
+        block.visit(self, |index, node, share| {
+            let sums = &mut out[index * self.width..][..self.width];
+            sums.iter_mut().zip(self.value(node)).for_each(|(sum, value)| *sum += share * value);
+        })
+    }
+}
