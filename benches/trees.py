@@ -18,7 +18,7 @@ def fit_ydf(columns: dict[str, Any], regression: bool, depth: int | None, sortin
         task=ydf.Task.REGRESSION if regression else ydf.Task.CLASSIFICATION,
         max_depth=-1 if depth is None else depth + 1,  # YDF counts the root as depth 1.
         min_examples=1,
-        validation_ratio=0,
+        validation_ratio=0.0,
         sorting_strategy=sorting,
         num_threads=1,
     ).train(columns, verbose=0)

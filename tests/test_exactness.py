@@ -94,7 +94,8 @@ def test_sparse_is_dense(criterion, params, seed):
 )
 def test_same_tree_as_scikit_learn_without_ties(criterion, params):
     X, y = make_friedman1(600, noise=1, random_state=0) if criterion in REGRESSION else make_classification(600, n_informative=5, n_classes=3, random_state=0)
-    X, y, w = X.astype(np.float32), np.abs(y), np.random.default_rng(0).random(600) + 0.5
+    # Weights whose sums are exact: rounding can make scikit-learn split a pure node.
+    X, y, w = X.astype(np.float32), np.abs(y), np.random.default_rng(0).integers(512, 1536, 600) / 1024
     ours = cart(criterion, min_samples_leaf=15, **params).fit(X, y, w)
     theirs = getattr(sklearn.tree, type(ours).__name__)(criterion=criterion, min_samples_leaf=15, random_state=0, **params).fit(X, y, w)
     assert ours.get_n_leaves() == theirs.get_n_leaves()

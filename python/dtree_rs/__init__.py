@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from . import criteria as criteria
     from . import pruning as pruning
     from . import stopping as stopping
+    from . import testing as testing
     from ._estimators.c45 import C45Classifier as C45Classifier
     from ._estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
     from ._estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
@@ -45,7 +46,7 @@ _HOMES = {
     "split_table": "_split_table",
     "Tree": "_tree",
 }
-_MODULES = ("criteria", "pruning", "stopping")
+_MODULES = ('criteria', 'pruning', 'stopping', 'testing')
 
 __all__ = list(_HOMES)
 

@@ -1,12 +1,14 @@
 """Notices numbers and dates that arrive as text, which would silently train as categories."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from .._types import Array
 
 # Signs, currencies, percent, exponents, and any way of writing decimals and thousands.
 _NUMBER = re.compile(r"[\s(+\-\u2212$€£¥]*(\d[\d.,'\u2019\s]*|[.,]\d+)([eE][+-]?\d+)?[\s)%$€£¥\-]*")
+_UNIT = re.compile(r"[-+\d.,]*\d( ?[^\d\s.,]{1,10})")
 _DATE = re.compile(r"\s*\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T]\d.*)?\s*")
 _FEW_LEVELS = 20
 """Up to this many whole numbers written as text are taken to be codes."""
@@ -18,7 +20,10 @@ def refuse_disguised(label: str, levels: list[Any], counts: Array) -> None:
     dates = [text for text in texts if _DATE.fullmatch(text)]
     if len(dates) > max(_FEW_LEVELS, len(texts) / 2):
         _refuse(f"{label} holds dates written as text, such as {dates[0]!r}.", "dates")
-    is_number = [_NUMBER.fullmatch(text) is not None for text in texts]
+    # The same unit after many different numbers, as in "12 kg", is part of how they are written.
+    units = Counter(found[1] for text in texts if (found := _UNIT.fullmatch(text)))
+    unit = next((unit for unit, count in units.most_common(1) if count > _FEW_LEVELS), "")
+    is_number = [_NUMBER.fullmatch(text.removesuffix(unit)) is not None for text in texts]
     numbers = [text for text, number in zip(texts, is_number, strict=True) if number]
     others = [text for text, number in zip(texts, is_number, strict=True) if not number]
     many = len(numbers) > max(_FEW_LEVELS, len(others))

@@ -50,8 +50,7 @@ def _from_text(series: "nw.Series[Any]", name: str, declared: bool) -> Column:
         array = (series.to_native() if declared else series.to_native().dictionary_encode()).combine_chunks()
         codes = array.indices.cast("int64").fill_null(-1).to_numpy()
         return from_codes(codes, array.dictionary.to_pylist(), name, declared, ordered)
-    levels = (
-        series.cat.get_categories() if ordered else series.drop_nulls().unique().cast(nw.String)
-    ).to_list()
+    dtype = series.dtype
+    levels = list(dtype.categories) if isinstance(dtype, nw.Enum) else series.drop_nulls().unique().to_list()
     codes = series.cast(nw.String).replace_strict(levels, range(len(levels)), return_dtype=nw.Int64)
     return from_codes(codes.fill_null(-1).to_numpy(), levels, name, declared, ordered)

@@ -14,6 +14,7 @@ def dtree_criteria() -> dict[str, Any]:
         "log_loss": criteria.Entropy(),
         "gain_ratio": criteria.GainRatio(),
         "squared_error": criteria.SquaredError(),
+        "friedman_mse": criteria.SquaredError(),
         "mse": criteria.SquaredError(),
         "absolute_error": criteria.AbsoluteError(),
         "mae": criteria.AbsoluteError(),

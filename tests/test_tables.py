@@ -1,0 +1,210 @@
+"""Data as users hold it."""
+
+import datetime as dt
+import enum
+import io
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from helpers import DEFAULTS, LOANS, column, mixed_table
+from reference import assert_same_tree
+from scipy import sparse
+
+from dtree_rs import DecisionTreeClassifier as Classifier
+from dtree_rs import DecisionTreeRegressor as Regressor
+from dtree_rs import export_text
+
+Y = [0, 0, 1, 1]
+
+
+def as_polars(table):
+    return pl.from_pandas(table).with_columns(pl.col("size").cast(pl.Enum(["S", "M", "L", "XL"])))
+
+
+FORMS = {
+    "polars": as_polars,
+    "arrow": pa.Table.from_pandas,
+    "arrow in chunks": lambda table: pa.concat_tables([pa.Table.from_pandas(part) for part in (table[:50], table[50:])]),
+    "nullable": lambda table: table.convert_dtypes(),
+    "arrow-backed": lambda table: table.convert_dtypes(dtype_backend="pyarrow"),
+    "objects": lambda table: table.astype({name: object for name in table if name != "size"}),
+    "categories": lambda table: table.astype({"job": pd.CategoricalDtype(["x", *table["job"].dropna().unique()])}),
+    "polars categories": lambda table: as_polars(table).with_columns(pl.col("job").cast(pl.Categorical)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_one_table_gives_one_tree(form):
+    table, y, _ = mixed_table(0)
+    table = table.assign(wait=table["since"] - table["since"].min(), seen=table["since"].dt.tz_localize("Asia/Tokyo"))
+    expected, tree = Classifier().fit(table, y), Classifier().fit(form(table), y)
+    assert_same_tree(tree, expected, exact=True)
+    assert tree.model_.schema == expected.model_.schema
+    np.testing.assert_array_equal(expected.apply(form(table)), expected.apply(table))
+
+
+def test_rows_as_lists_and_dicts():
+    table, y, _ = mixed_table(1)
+    tree = Classifier().fit(table, y)
+    expected = tree.apply(table)
+    np.testing.assert_array_equal(tree.apply(table.to_numpy().tolist()), expected)
+    assert [tree.model_.apply(row)[0] for row in table.to_dict("records")] == expected.tolist()
+    loans = Classifier().fit(LOANS, DEFAULTS)
+    assert [loans.model_.predict(row)[0] for row in LOANS.to_dict("records")] == DEFAULTS
+    assert_same_tree(Classifier().fit(LOANS.to_numpy().tolist(), DEFAULTS), loans)
+
+
+def test_columns_match_by_name_and_levels_by_value():
+    tree = Classifier().fit(LOANS.astype({"marital": "category"}), DEFAULTS)
+    other = LOANS.astype({"marital": pd.CategoricalDtype(["single", "widowed", "married", "divorced"])})
+    assert tree.predict(other.iloc[:, ::-1].assign(extra="x")).tolist() == DEFAULTS
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda table: table.drop(columns="home"), "lacks.*'home'"),
+        (lambda table: table.astype({"income": str}), "'income' held number.*text"),
+        (lambda table: table.assign(home=1), "'home' held text.*number"),
+        (lambda table: table.assign(home=table["home"].str.upper()), "'home' holds none.*'YES'|'NO'"),
+        (lambda table: table.assign(home=" " + table["home"]), "'home' holds none"),
+    ],
+)
+def test_a_changed_column_is_named(change, cause):
+    with pytest.raises(ValueError, match=cause):
+        Classifier().fit(LOANS, DEFAULTS).predict(change(LOANS))
+
+
+def test_unseen_levels_go_the_way_of_missing_values():
+    tree, holes = Classifier().fit(LOANS, DEFAULTS), LOANS.assign(marital=None)
+    with pytest.warns(UserWarning, match="'marital' holds none"):
+        np.testing.assert_array_equal(tree.apply(LOANS.assign(marital="widowed")), tree.apply(holes))
+
+
+@pytest.mark.parametrize(
+    ("write", "shown"),
+    [
+        (lambda value: f"{value:.2f}".replace(".", ","), "numbers written as text"),
+        (lambda value: f"{value:,.0f}", "numbers written as text"),
+        (lambda value: f"{value:,.0f}".replace(",", "\u202f"), "numbers written as text"),
+        (lambda value: f"${value:,.2f}", "numbers written as text"),
+        (lambda value: f"{value:.0f} kg", "numbers written as text"),
+        (lambda value: "?" if value < 2000 else f"{value:.1f}", r"also holds '\?'"),
+        (lambda value: "?" if value < 40_000 else f"{value:.1f}", r"also holds '\?'"),
+        (lambda value: "?" if value < 2000 else f"{value % 4:.0f}", r"also holds '\?'"),
+        (lambda value: str(dt.date.fromordinal(700_000 + int(value))), "dates written as text"),
+    ],
+)
+def test_numbers_that_arrive_as_text_never_train_silently(write, shown):
+    values = np.random.default_rng(0).uniform(1000, 50_000, 300)
+    table = pd.read_csv(io.StringIO("\n".join(["amount;y", *(f"{write(value)};{value > 9000}" for value in values)])), sep=";")
+    with pytest.raises(ValueError, match=f"'amount'.*{shown}.*categorical_features"):
+        Classifier().fit(table[["amount"]], table["y"])
+    assert Classifier(categorical_features=["amount"]).fit(table[["amount"]], table["y"]).tree_.categories(0)
+
+
+def test_large_integers_are_kept_apart_or_refused():
+    table = pd.DataFrame({"id": 2**60 + np.arange(4)})
+    for X in (table, table.to_numpy(), table.astype(object), table.astype("Int64"), table.astype("M8[ns]"), pl.from_pandas(table)):
+        with pytest.raises(ValueError, match="tell them apart"):
+            Classifier().fit(X, Y)
+    assert Classifier(categorical_features=["id"]).fit(table, Y).predict(table).tolist() == Y
+    assert Classifier().fit(2**60 * column(*Y), Y).get_n_leaves() == 2
+
+
+def test_times_are_shown_as_times_and_compared_as_instants():
+    days = pd.DataFrame({"at": pd.to_datetime(["2024-01-01", "2024-01-02", "2024-03-01", "2024-03-02"])})
+    assert "at <= 2024-01-31\n" in export_text(Classifier().fit(days, Y))
+    assert "at <= 30 days" in export_text(Classifier().fit(days - days.min(), Y))
+    hours = pd.DataFrame({"at": pd.date_range("2024-01-01", periods=4, freq="h", tz="UTC")})
+    tree = Classifier().fit(hours, Y)
+    assert tree.predict(hours.apply(lambda times: times.dt.tz_convert("Asia/Tokyo").dt.as_unit("s"))).tolist() == Y
+    with pytest.raises(ValueError, match="'at' held zoned datetime"):
+        tree.predict(days)
+
+
+class Colour(enum.Enum):
+    RED, BLUE = 1, 2
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [True, False],
+        [-5, 2**62],
+        [1.0, 3.0],
+        ["b", "a"],
+        [b"x", b"y"],
+        [1, "one"],
+        [Colour.RED, Colour.BLUE],
+        [Decimal("1.5"), Decimal(2)],
+        [dt.date(2020, 1, 1), dt.date(2019, 1, 1)],
+    ],
+)
+@pytest.mark.parametrize("holder", [list, pd.Series, lambda labels: pd.Series(labels, dtype="category")])
+def test_labels_come_back_as_they_came(labels, holder):
+    predicted = Classifier().fit(column(0, 1), holder(labels)).predict(column(0, 1)).tolist()
+    assert [(type(label), label) for label in predicted] == [(type(label), label) for label in labels]
+
+
+def test_an_ordered_category_splits_by_its_order():
+    sizes = pd.DataFrame({"size": pd.Categorical(["S", "M", "L"] * 2, ["S", "M", "L"], ordered=True)})
+    assert Regressor(max_depth=1).fit(sizes, [0, 9, 1] * 2).tree_.categories(0) == [["S"], ["M", "L"]]
+
+
+@pytest.mark.parametrize("make", [Classifier, Regressor])
+def test_thousands_of_levels_split_exactly(make):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 70_000, 100_000)
+    table, y = pd.DataFrame({"zip": [f"z{code}" for code in codes]}), rng.integers(0, 2, 70_000)[codes]
+    tree = make().fit(table, y)
+    assert (tree.get_n_leaves(), tree.score(table, y)) == (2, 1)
+
+
+def test_many_levels_and_classes_use_the_heuristic():
+    codes = np.arange(600) % 60
+    tree = Classifier(categorical_features=[0]).fit(codes[:, None], codes % 5)
+    assert (tree.get_n_leaves(), tree.score(codes[:, None], codes % 5)) == (5, 1)
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dok", "bsr", "dia"])
+def test_every_sparse_format(form):
+    X = sparse.random_array((40, 9), density=0.3, rng=0)
+    y = X.toarray()[:, :3].sum(axis=1)
+    matrix = X.asformat(form)
+    if form in ("csr", "csc"):
+        matrix.indices, matrix.indptr = matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64)
+    assert_same_tree(Regressor().fit(matrix, y), Regressor().fit(X.toarray(), y))
+
+
+def test_sparse_input_is_never_made_dense():
+    rows = np.arange(200_000)
+    X = sparse.csr_array((np.ones(200_000), (rows, np.where(rows % 2, 7, rows))), shape=(200_000, 1_000_000))
+    assert Classifier().fit(X, rows % 2).tree_.feature.tolist() == [7, -2, -2]
+
+
+def test_bins_are_quantiles_and_lossless_when_values_are_few():
+    X = np.random.default_rng(0).permutation(1000)[:, None] ** 2.0
+    tree = Regressor(max_bins=4).fit(X, X[:, 0]).tree_
+    assert tree.n_node_samples[tree.feature < 0].tolist() == [250] * 4
+    assert 499**2 / 2 + 500**2 / 2 in tree.threshold
+    assert_same_tree(Regressor(max_bins=1000).fit(X, X[:, 0]), Regressor().fit(X, X[:, 0]))
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson", "gini"])
+@pytest.mark.parametrize("params", [{}, {"max_leaf_nodes": 30}, {"splitter": "random"}, {"ccp_alpha": 1e-4}])
+def test_monotonic_constraints_hold(criterion, params):
+    rng = np.random.default_rng(0)
+    X = rng.random((500, 3))
+    y = 9 + np.sin(9 * X[:, 0]) + X[:, 0] - X[:, 1] + rng.normal(size=500) / 2
+    X[rng.random(X.shape) < 0.1] = np.nan
+    make, y = (Classifier, y > 9) if criterion == "gini" else (Regressor, y)
+    tree = make(criterion=criterion, monotonic_cst=[1, -1, 0], random_state=0, **params).fit(X, y)
+    assert tree.get_n_leaves() > 3
+    for feature, sign in enumerate([1, -1]):
+        answers = [tree.tree_.predict(np.where(np.arange(3) == feature, value, X))[:, -1] for value in np.linspace(0, 1, 30)]
+        assert (sign * np.diff(answers, axis=0) >= 0).all()
