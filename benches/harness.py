@@ -10,7 +10,9 @@ from typing import Any
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(description=description)
-    options.add_argument("--data", type=Path, help="a folder with letter.csv.gz and shuttle.csv.gz; else they are downloaded")
+    options.add_argument(
+        "--data", type=Path, help="a folder with letter.csv.gz and shuttle.csv.gz; else they are downloaded"
+    )
     return options
 
 
@@ -60,7 +62,10 @@ def header(*names: str) -> None:
 
 
 def row(*cells: Any) -> None:
-    print("| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
+    print(
+        "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |",
+        flush=True,
+    )
 
 
 def times(ratio: float) -> str:

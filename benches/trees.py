@@ -57,8 +57,19 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("names", nargs="*", default=list(HEADLINE), help=f"also: {', '.join(SHAPES)}")
     arguments = options.parse_args()
-    header("data", "depth", "seconds", "vs scikit-learn", "vs YDF", "leaves", "training loss", "peak memory, of input")
-    ratios = [compare(name, *load(name, arguments.data), depth) for name in arguments.names for depth in (8, None)]
+    header(
+        "data",
+        "depth",
+        "seconds",
+        "vs scikit-learn",
+        "vs YDF",
+        "leaves",
+        "training loss",
+        "peak memory, of input",
+    )
+    ratios = [
+        compare(name, *load(name, arguments.data), depth) for name in arguments.names for depth in (8, None)
+    ]
     for label, summary in (("geometric mean", geometric_mean), ("worst", min)):
         row(label, "", "", *(times(summary(column)) for column in zip(*ratios, strict=True)), "", "", "")
 

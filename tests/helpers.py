@@ -12,17 +12,36 @@ import dtree_rs
 CLASSIFICATION = ["gini", "entropy", "gain_ratio"]
 REGRESSION = ["squared_error", "absolute_error", "poisson"]
 
-LOANS = pd.DataFrame({
-    "home": ["yes", "no", "no", "yes", "no", "no", "yes", "no", "no", "no"],
-    "marital": ["single", "married", "single", "married", "divorced", "married", "divorced", "single", "married", "single"],
-    "income": [125, 100, 70, 120, 95, 60, 220, 85, 75, 90],
-})
+LOANS = pd.DataFrame(
+    {
+        "home": ["yes", "no", "no", "yes", "no", "no", "yes", "no", "no", "no"],
+        "marital": [
+            "single",
+            "married",
+            "single",
+            "married",
+            "divorced",
+            "married",
+            "divorced",
+            "single",
+            "married",
+            "single",
+        ],
+        "income": [125, 100, 70, 120, 95, 60, 220, 85, 75, 90],
+    }
+)
 DEFAULTS = ["no", "no", "no", "no", "yes", "no", "no", "yes", "no", "yes"]
 
 
 def cart(criterion, **params):
-    task = criterion in REGRESSION if isinstance(criterion, str) else getattr(criterion, "task", None) == "regression"
-    return (dtree_rs.DecisionTreeRegressor if task else dtree_rs.DecisionTreeClassifier)(criterion=criterion, **params)
+    task = (
+        criterion in REGRESSION
+        if isinstance(criterion, str)
+        else getattr(criterion, "task", None) == "regression"
+    )
+    return (dtree_rs.DecisionTreeRegressor if task else dtree_rs.DecisionTreeClassifier)(
+        criterion=criterion, **params
+    )
 
 
 def forced(estimator, **settings):
@@ -42,15 +61,22 @@ def column(*values):
 def mixed_table(seed, n=300):
     """A table with numbers, text, an ordered category, booleans, dates and holes; classes; and values."""
     rng = np.random.default_rng(seed)
-    table = pd.DataFrame({
-        "age": rng.normal(40, 12, n).round(1),
-        "job": rng.choice(["clerk", "cook", "nurse", "pilot", "none", "o'neil"], n),
-        "size": pd.Categorical(rng.choice(["S", "M", "L"], n), ["S", "M", "L", "XL"], ordered=True),
-        "owner": rng.random(n) < 0.4,
-        "since": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, n), "D"),
-        "kids": pd.array(rng.integers(0, 4, n), "Int64"),
-    })
-    signal = table["age"] / 12 + table["job"].isin(["cook", "pilot"]) * 2 + table["size"].cat.codes + table["owner"]
+    table = pd.DataFrame(
+        {
+            "age": rng.normal(40, 12, n).round(1),
+            "job": rng.choice(["clerk", "cook", "nurse", "pilot", "none", "o'neil"], n),
+            "size": pd.Categorical(rng.choice(["S", "M", "L"], n), ["S", "M", "L", "XL"], ordered=True),
+            "owner": rng.random(n) < 0.4,
+            "since": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, n), "D"),
+            "kids": pd.array(rng.integers(0, 4, n), "Int64"),
+        }
+    )
+    signal = (
+        table["age"] / 12
+        + table["job"].isin(["cook", "pilot"]) * 2
+        + table["size"].cat.codes
+        + table["owner"]
+    )
     signal = (signal + table["since"].dt.year - 2020 + rng.normal(size=n)).to_numpy()
     for name in ("age", "job", "size", "since", "kids"):
         table[name] = table[name].mask(rng.random(n) < 0.1)
@@ -60,13 +86,25 @@ def mixed_table(seed, n=300):
 def oracles(kind):
     """Parametrizes a test over the reference trees of one program."""
     folder = os.environ.get("DTREE_ORACLES")
-    skipped = pytest.param(None, marks=pytest.mark.skip(reason="DTREE_ORACLES does not name the reference trees"))
-    paths = [pytest.param(path, id=path.stem) for path in sorted(Path(folder, kind).glob("*.json"))] if folder else [skipped]
+    skipped = pytest.param(
+        None, marks=pytest.mark.skip(reason="DTREE_ORACLES does not name the reference trees")
+    )
+    paths = (
+        [pytest.param(path, id=path.stem) for path in sorted(Path(folder, kind).glob("*.json"))]
+        if folder
+        else [skipped]
+    )
     return pytest.mark.parametrize("path", paths)
 
 
 def read_oracle(path):
     about = json.loads((path.parents[1] / "datasets.json").read_text())[path.stem]
     types = dict.fromkeys(about["categorical"], str)
-    table = pd.read_csv(path.parents[1] / "data" / f"{path.stem}.csv", dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    table = pd.read_csv(
+        path.parents[1] / "data" / f"{path.stem}.csv",
+        dtype=types,
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
     return json.loads(path.read_text()), table.iloc[:, :-1], table.iloc[:, -1]

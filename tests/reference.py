@@ -133,4 +133,6 @@ def assert_same_tree(one, other, exact=False):
     np.testing.assert_array_equal(one.missing_go_to_left, other.missing_go_to_left)
     np.testing.assert_allclose(one.value, other.value, rtol=0 if exact else 1e-9, atol=0 if exact else 1e-12)
     if np.isnan(one.threshold).any():
-        assert list(map(one.categories, range(one.node_count))) == list(map(other.categories, range(one.node_count)))
+        assert list(map(one.categories, range(one.node_count))) == list(
+            map(other.categories, range(one.node_count))
+        )

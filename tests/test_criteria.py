@@ -118,8 +118,14 @@ def test_recipes_agree_with_brute_force(recipe, seed):
         y = np.column_stack([y, np.arange(40) % 2])
 
     def hellinger(rows, left):
-        rates = [w[rows[left & (y[rows] == c)]].sum() / w[rows[y[rows] == c]].sum() for c in (0, 1)] if len(set(y[rows])) > 1 else [0, 0]
-        return np.hypot(*(np.diff(np.sqrt(np.maximum(side, 0)))[0] for side in (rates, 1 - np.array(rates).round(14))))
+        rates = (
+            [w[rows[left & (y[rows] == c)]].sum() / w[rows[y[rows] == c]].sum() for c in (0, 1)]
+            if len(set(y[rows])) > 1
+            else [0, 0]
+        )
+        return np.hypot(
+            *(np.diff(np.sqrt(np.maximum(side, 0)))[0] for side in (rates, 1 - np.array(rates).round(14)))
+        )
 
     def twoing(rows, left):
         share = w[rows[left]].sum() / w[rows].sum()
@@ -135,7 +141,11 @@ def test_recipes_agree_with_brute_force(recipe, seed):
         return -np.inf if np.isnan(spread) else spread / w[rows].sum()
 
     def tweedie(y, w):
-        return mean_tweedie_deviance(y, np.full(len(y), np.average(y, weights=w)), sample_weight=w, power=1.5) if y.any() else 0
+        return (
+            mean_tweedie_deviance(y, np.full(len(y), np.average(y, weights=w)), sample_weight=w, power=1.5)
+            if y.any()
+            else 0
+        )
 
     gain = {
         "Tsallis": decrease(lambda y, w: (1 - (shares(y, w) ** 1.5).sum()) / 0.5, y, w),
@@ -154,7 +164,9 @@ def test_recipes_agree_with_brute_force(recipe, seed):
 def test_a_gain_alone_drives_importances_and_pruning():
     twoing = run_page("docs/recipes.md")["Twoing"]()
     tree = cart(twoing).fit(X, Y).tree_
-    worth = np.bincount(tree.feature[tree.feature >= 0], (tree.gain * tree.weighted_n_node_samples)[tree.feature >= 0], 6)
+    worth = np.bincount(
+        tree.feature[tree.feature >= 0], (tree.gain * tree.weighted_n_node_samples)[tree.feature >= 0], 6
+    )
     np.testing.assert_allclose(tree.compute_feature_importances(), worth / worth.sum())
     assert 1 < cart(twoing, ccp_alpha=0.002).fit(X, Y).get_n_leaves() < tree.n_leaves
 

@@ -34,7 +34,9 @@ def test_learning_curve():
     assert test[-1].mean() > 0.9
 
 
-@pytest.mark.parametrize("wrap", [lambda tree: StackingClassifier([("tree", tree)]), BaggingClassifier, AdaBoostClassifier])
+@pytest.mark.parametrize(
+    "wrap", [lambda tree: StackingClassifier([("tree", tree)]), BaggingClassifier, AdaBoostClassifier]
+)
 def test_meta_estimators(wrap):
     assert wrap(DecisionTreeClassifier(max_depth=3)).fit(X, Y).score(X, Y) > 0.9
 
@@ -42,7 +44,9 @@ def test_meta_estimators(wrap):
 def test_joblib(tmp_path):
     tree = DecisionTreeClassifier().fit(X, Y)
     joblib.dump(tree, tmp_path / "tree")
-    np.testing.assert_array_equal(joblib.load(tmp_path / "tree", mmap_mode="r").predict_proba(X), tree.predict_proba(X))
+    np.testing.assert_array_equal(
+        joblib.load(tmp_path / "tree", mmap_mode="r").predict_proba(X), tree.predict_proba(X)
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,25 @@ import numpy as np
 import pytest
 import sklearn.tree
 from helpers import CLASSIFICATION, REGRESSION, cart, forced
-from reference import IMPURITIES, assert_greedy, assert_same_tree, cuts, decrease, impurity_of, problem, rows_by_node
+from reference import (
+    IMPURITIES,
+    assert_greedy,
+    assert_same_tree,
+    cuts,
+    decrease,
+    impurity_of,
+    problem,
+    rows_by_node,
+)
 from scipy import sparse
 from sklearn.datasets import make_classification, make_friedman1
 
-LIMITS = [{}, {"min_samples_leaf": 3}, {"min_weight_fraction_leaf": 0.1}, {"max_depth": 2, "min_samples_split": 9}]
+LIMITS = [
+    {},
+    {"min_samples_leaf": 3},
+    {"min_weight_fraction_leaf": 0.1},
+    {"max_depth": 2, "min_samples_split": 9},
+]
 
 
 @pytest.mark.parametrize("criterion", IMPURITIES)
@@ -22,14 +36,18 @@ def test_every_split_is_the_first_best(criterion, seed):
     for node, rows in enumerate(rows_by_node(tree, X)):
         rows = rows[w[rows] > 0]
         if y[rows].any() or criterion != "poisson":
-            assert tree.tree_.impurity[node] == pytest.approx(impurity_of(criterion)(y[rows], w[rows]), abs=1e-9)
+            assert tree.tree_.impurity[node] == pytest.approx(
+                impurity_of(criterion)(y[rows], w[rows]), abs=1e-9
+            )
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 @pytest.mark.parametrize("seed", range(3))
 def test_skipping_blocks_loses_no_cut(criterion, seed):
     X, y, w = problem(seed, criterion, n_rows=900, missing=seed == 1)
-    tree = forced(cart(criterion, max_depth=2, min_samples_leaf=1 + 40 * (seed == 2)), strategy="presorted").fit(X, y % 2, w)
+    tree = forced(
+        cart(criterion, max_depth=2, min_samples_leaf=1 + 40 * (seed == 2)), strategy="presorted"
+    ).fit(X, y % 2, w)
     w = np.ones(len(y)) if w is None else w
     assert_greedy(tree, X, y % 2, w, decrease(IMPURITIES[criterion], y % 2, w))
 
@@ -43,7 +61,11 @@ def test_gain_ratio_picks_among_features_of_at_least_average_gain(seed):
         if scored := [(round(gain(rows, left), 10), left) for left in cuts(X[:, feature])]:
             best[feature] = max(scored, key=lambda one: one[0])
     average = np.mean([one[0] for one in best.values()])
-    ratios = {f: g / IMPURITIES["entropy"](left, np.ones(60)) for f, (g, left) in best.items() if g >= average - 1e-9}
+    ratios = {
+        f: g / IMPURITIES["entropy"](left, np.ones(60))
+        for f, (g, left) in best.items()
+        if g >= average - 1e-9
+    }
     tree = cart("gain_ratio", max_depth=1).fit(X, y).tree_
     assert tree.feature[0] == max(ratios, key=ratios.get)
     assert tree.n_node_samples[1] == best[tree.feature[0]][1].sum()
@@ -55,7 +77,13 @@ def test_strategy_instruction_set_and_threads_never_show(criterion, seed):
     X, y, w = problem(seed, criterion, n_rows=[300, 4000, 15_000][seed // 2], missing=seed % 2)
     estimator = cart(criterion, n_jobs=1, min_samples_leaf=1 + seed % 2)
     expected = estimator.fit(X, y, w)
-    for settings in ({"strategy": "count"}, {"strategy": "presorted"}, {"strategy": "sort"}, {"portable": True}, {"threads": 3}):
+    for settings in (
+        {"strategy": "count"},
+        {"strategy": "presorted"},
+        {"strategy": "sort"},
+        {"portable": True},
+        {"threads": 3},
+    ):
         assert_same_tree(forced(estimator, **settings).fit(X, y, w), expected, exact=True)
 
 
@@ -73,16 +101,22 @@ def test_row_order_seed_and_unit_of_weight_never_show(criterion, seed):
 @pytest.mark.parametrize("criterion", CLASSIFICATION + REGRESSION)
 def test_whole_weights_are_repeats(criterion):
     X, y, w = problem(1, criterion, n_rows=200)
-    assert_same_tree(cart(criterion).fit(X, y, w), cart(criterion).fit(X.repeat(w.astype(int), 0), y.repeat(w.astype(int))))
+    assert_same_tree(
+        cart(criterion).fit(X, y, w), cart(criterion).fit(X.repeat(w.astype(int), 0), y.repeat(w.astype(int)))
+    )
 
 
 @pytest.mark.parametrize("criterion", CLASSIFICATION + REGRESSION)
-@pytest.mark.parametrize("params", [{}, {"max_features": 2}, {"splitter": "random"}, {"max_bins": 7}, {"max_leaf_nodes": 9}])
+@pytest.mark.parametrize(
+    "params", [{}, {"max_features": 2}, {"splitter": "random"}, {"max_bins": 7}, {"max_leaf_nodes": 9}]
+)
 @pytest.mark.parametrize("seed", range(3))
 def test_sparse_is_dense(criterion, params, seed):
     X, y, w = problem(seed, criterion, n_rows=6000 if seed == 0 else 300, missing=seed == 1)
     X[np.random.default_rng(seed).random(X.shape) < 0.6] = 0
-    dense, tree = (cart(criterion, random_state=0, **params).fit(data, y, w) for data in (X, sparse.csc_array(X)))
+    dense, tree = (
+        cart(criterion, random_state=0, **params).fit(data, y, w) for data in (X, sparse.csc_array(X))
+    )
     assert_same_tree(tree, dense)
     np.testing.assert_array_equal(tree.apply(sparse.coo_array(X)), dense.apply(X))
 
@@ -90,19 +124,41 @@ def test_sparse_is_dense(criterion, params, seed):
 @pytest.mark.parametrize("criterion", IMPURITIES)
 @pytest.mark.parametrize(
     "params",
-    [{"max_depth": 4}, {"max_leaf_nodes": 12}, {"min_impurity_decrease": 0.01}, {"ccp_alpha": 0.01}, {"min_weight_fraction_leaf": 0.05}],
+    [
+        {"max_depth": 4},
+        {"max_leaf_nodes": 12},
+        {"min_impurity_decrease": 0.01},
+        {"ccp_alpha": 0.01},
+        {"min_weight_fraction_leaf": 0.05},
+    ],
 )
 def test_same_tree_as_scikit_learn_without_ties(criterion, params):
-    X, y = make_friedman1(600, noise=1, random_state=0) if criterion in REGRESSION else make_classification(600, n_informative=5, n_classes=3, random_state=0)
+    X, y = (
+        make_friedman1(600, noise=1, random_state=0)
+        if criterion in REGRESSION
+        else make_classification(600, n_informative=5, n_classes=3, random_state=0)
+    )
     # Weights whose sums are exact: rounding can make scikit-learn split a pure node.
     X, y, w = X.astype(np.float32), np.abs(y), np.random.default_rng(0).integers(512, 1536, 600) / 1024
     ours = cart(criterion, min_samples_leaf=15, **params).fit(X, y, w)
-    theirs = getattr(sklearn.tree, type(ours).__name__)(criterion=criterion, min_samples_leaf=15, random_state=0, **params).fit(X, y, w)
+    theirs = getattr(sklearn.tree, type(ours).__name__)(
+        criterion=criterion, min_samples_leaf=15, random_state=0, **params
+    ).fit(X, y, w)
     assert ours.get_n_leaves() == theirs.get_n_leaves()
     assert ours.score(X, y, w) == pytest.approx(theirs.score(X, y, w))
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-9)
-    for name in ("children_left", "children_right", "feature", "n_node_samples", "threshold", "value", "impurity"):
-        np.testing.assert_allclose(getattr(ours.tree_, name), getattr(theirs.tree_, name), rtol=1e-6, atol=1e-6)
+    for name in (
+        "children_left",
+        "children_right",
+        "feature",
+        "n_node_samples",
+        "threshold",
+        "value",
+        "impurity",
+    ):
+        np.testing.assert_allclose(
+            getattr(ours.tree_, name), getattr(theirs.tree_, name), rtol=1e-6, atol=1e-6
+        )
 
 
 def test_pruning_path_is_scikit_learns():

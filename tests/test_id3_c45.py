@@ -9,10 +9,12 @@ from scipy import sparse
 
 from dtree_rs import C45Classifier, ID3Classifier
 
-WEATHER = pd.DataFrame({
-    "sky": ["sun", "sun", "sun", "sun", "rain", "rain", "rain", "cloud", "cloud", "cloud"],
-    "wind": ["calm", "calm", "gale", "gale", "calm", "gale", "breeze", "calm", "gale", "breeze"],
-})
+WEATHER = pd.DataFrame(
+    {
+        "sky": ["sun", "sun", "sun", "sun", "rain", "rain", "rain", "cloud", "cloud", "cloud"],
+        "wind": ["calm", "calm", "gale", "gale", "calm", "gale", "breeze", "calm", "gale", "breeze"],
+    }
+)
 PLAY = [1, 1, 0, 0, 0, 0, 0, 1, 1, 1]
 
 
@@ -34,7 +36,9 @@ def test_id3_takes_missing_as_a_level():
 
 def test_id3_needs_a_gain_above_the_minimum():
     assert ID3Classifier().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]).get_n_leaves() == 1
-    assert [ID3Classifier(min_gain=least).fit(column(0, 1), [0, 1]).get_n_leaves() for least in (0.99, 1)] == [2, 1]
+    assert [
+        ID3Classifier(min_gain=least).fit(column(0, 1), [0, 1]).get_n_leaves() for least in (0.99, 1)
+    ] == [2, 1]
 
 
 def test_id3_refuses_fractions():
@@ -69,7 +73,12 @@ def test_c45_takes_an_unknown_level_as_missing():
 def test_many_valued_features_stay_out_of_the_average():
     # "id" gains 1 bit at a ratio of 0.30; "weak" gains 0.53 at 0.53, which is below their average.
     y = np.arange(20) // 10
-    table = pd.DataFrame({"id": [f"r{row // 2}" for row in range(20)], "weak": np.where(np.isin(np.arange(20), [*range(9), 10]), "p", "q")})
+    table = pd.DataFrame(
+        {
+            "id": [f"r{row // 2}" for row in range(20)],
+            "weak": np.where(np.isin(np.arange(20), [*range(9), 10]), "p", "q"),
+        }
+    )
     assert C45Classifier(pruning=None).fit(table, y).tree_.feature[0] == 1
     assert C45Classifier(pruning=None).fit(pd.concat([table] * 2), np.tile(y, 2)).tree_.feature[0] == 0
     assert C45Classifier(pruning=None).fit(table[["id"]], y).get_n_leaves() == 10
@@ -103,4 +112,7 @@ def test_c45_depends_on_no_unit_and_no_strategy(seed):
 def test_c45_weights_are_counts():
     table, y, _ = mixed_table(0)
     table, counts = table[["job", "size", "owner"]].astype(str), np.arange(300) % 3
-    assert_same_tree(C45Classifier().fit(table, y, counts), C45Classifier().fit(table.iloc[np.arange(300).repeat(counts)], y.repeat(counts)))
+    assert_same_tree(
+        C45Classifier().fit(table, y, counts),
+        C45Classifier().fit(table.iloc[np.arange(300).repeat(counts)], y.repeat(counts)),
+    )

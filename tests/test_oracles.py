@@ -21,12 +21,17 @@ def assert_same_structure(estimator, expected):
             if "threshold" in theirs:
                 assert tree.threshold[node] == theirs["threshold"]
             else:
-                assert [[str(level) for level in branch] for branch in tree.categories(node)] == [[v] for v in theirs["values"]]
+                assert [[str(level) for level in branch] for branch in tree.categories(node)] == [
+                    [v] for v in theirs["values"]
+                ]
             pending += zip(tree.children(node), theirs["children"], strict=True)
 
 
 @oracles("j48")
-@pytest.mark.parametrize(("variant", "pruning"), [("default", "error_based"), ("unpruned", None), ("no_raising", ErrorBased(subtree_raising=False))])
+@pytest.mark.parametrize(
+    ("variant", "pruning"),
+    [("default", "error_based"), ("unpruned", None), ("no_raising", ErrorBased(subtree_raising=False))],
+)
 def test_j48(path, variant, pruning):
     oracle, X, y = read_oracle(path)
     tree, expected = C45Classifier(pruning=pruning).fit(X, y), oracle[variant]
@@ -58,7 +63,9 @@ def test_rpart(path):
 
     for theirs in (node for node in run["nodes"] if "feature" in node):
         rows, left = below(int(theirs["id"])), below(2 * int(theirs["id"]))
-        stump = cart(criterion, max_depth=1, min_samples_leaf=run["control"]["minbucket"]).fit(X[rows], y[rows])
+        stump = cart(criterion, max_depth=1, min_samples_leaf=run["control"]["minbucket"]).fit(
+            X[rows], y[rows]
+        )
         tree = stump.tree_
         improvement = tree.gain[0] * (rows.sum() if criterion == "gini" else 1 / tree.impurity[0])
         assert improvement == pytest.approx(theirs["improve"], rel=1e-6)

@@ -19,7 +19,12 @@ Z = NormalDist().inv_cdf(0.75)
 
 def from_counts(*branches):
     """One feature whose levels have these class counts."""
-    rows = [(branch, label) for branch, counts in enumerate(branches) for label, count in enumerate(counts) for _ in range(count)]
+    rows = [
+        (branch, label)
+        for branch, counts in enumerate(branches)
+        for label, count in enumerate(counts)
+        for _ in range(count)
+    ]
     return np.array(rows)[:, :1], np.array(rows)[:, 1]
 
 
@@ -66,7 +71,12 @@ def upper_errors(weight, errors):
         if e + 0.5 >= weight:
             return max(weight - e, 0)
         f = (e + 0.5) / weight
-        return weight * (f + Z**2 / 2 / weight + Z * np.sqrt(f * (1 - f) / weight + Z**2 / 4 / weight**2)) / (1 + Z**2 / weight) - e
+        return (
+            weight
+            * (f + Z**2 / 2 / weight + Z * np.sqrt(f * (1 - f) / weight + Z**2 / 4 / weight**2))
+            / (1 + Z**2 / weight)
+            - e
+        )
 
     return errors + added(errors) if weight > 1e-6 else 0
 
@@ -97,16 +107,24 @@ def test_pruners_agree_with_naive_recursion(seed):
 
     def pessimistic(node):
         below = sum(errors[leaf] + 0.5 for leaf in leaves(node) if n[leaf])
-        return n[node] and errors[node] + 0.5 <= below + np.sqrt(max(below * (n[node] - below) / n[node], 0)) + 1e-9
+        return (
+            n[node]
+            and errors[node] + 0.5 <= below + np.sqrt(max(below * (n[node] - below) / n[node], 0)) + 1e-9
+        )
 
     for pruning, expected in [
         ("pessimistic", tree.collapse(filter(pessimistic, range(tree.node_count)))),
         ("minimum_error", bottom_up(tree, lambda i: n[i] * (1 - (counts[i].max() + 1) / (n[i] + 3)))),
-        (MinimumError(8), bottom_up(tree, lambda i: n[i] * (1 - (counts[i] + 8 * counts[0] / n[0]).max() / (n[i] + 8)))),
+        (
+            MinimumError(8),
+            bottom_up(tree, lambda i: n[i] * (1 - (counts[i] + 8 * counts[0] / n[0]).max() / (n[i] + 8))),
+        ),
         (ErrorBased(subtree_raising=False), bottom_up(tree, lambda i: upper_errors(n[i], errors[i]), 0.1)),
     ]:
         assert_same_tree(clone(estimator).set_params(pruning=pruning).fit(X, y), expected)
-        assert_same_tree(clone(estimator).set_params(pruning=pruning).fit(X, y, np.full(250, 0.004)), expected)
+        assert_same_tree(
+            clone(estimator).set_params(pruning=pruning).fit(X, y, np.full(250, 0.004)), expected
+        )
     for alpha in (0.002, 0.01):
         expected = bottom_up(tree, lambda i, alpha=alpha: tree.impurity[i] * n[i] / n[0] + alpha * (n[i] > 0))
         if not isinstance(estimator, C45Classifier):
@@ -139,7 +157,11 @@ def naive_error_based(node, X, y, w):
 
 
 def nested(tree, node=0):
-    return (tree.feature[node], tree.threshold[node], *(nested(tree, child) for child in tree.children(node))) if tree.children(node) else None
+    return (
+        (tree.feature[node], tree.threshold[node], *(nested(tree, child) for child in tree.children(node)))
+        if tree.children(node)
+        else None
+    )
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -181,7 +203,10 @@ def test_pruning_on_validation_data(criterion, seed):
     assert estimator.tree_ is tree
 
 
-@pytest.mark.parametrize(("seed", "scoring"), [(0, None), (1, None), (2, None), (3, "neg_mean_squared_error"), (6, "f1_macro"), (9, "r2")])
+@pytest.mark.parametrize(
+    ("seed", "scoring"),
+    [(0, None), (1, None), (2, None), (3, "neg_mean_squared_error"), (6, "f1_macro"), (9, "r2")],
+)
 @pytest.mark.filterwarnings("ignore:.*none of the levels")
 def test_cross_validation_picks_what_refitting_would(seed, scoring):
     estimator, X, y = grown(seed)
@@ -190,13 +215,25 @@ def test_cross_validation_picks_what_refitting_would(seed, scoring):
     if seed == 2:
         # C4.5 snaps thresholds to the values of all the rows that it is given, so these are left out.
         X = X[["job", "size", "owner"]]
-    folds, alphas = KFold(4, shuffle=True, random_state=0), estimator.cost_complexity_pruning_path(X, y).ccp_alphas
-    scores = np.array([cross_val_score(clone(estimator).set_params(ccp_alpha=alpha), X, y, cv=folds, scoring=scoring) for alpha in alphas])
+    folds, alphas = (
+        KFold(4, shuffle=True, random_state=0),
+        estimator.cost_complexity_pruning_path(X, y).ccp_alphas,
+    )
+    scores = np.array(
+        [
+            cross_val_score(clone(estimator).set_params(ccp_alpha=alpha), X, y, cv=folds, scoring=scoring)
+            for alpha in alphas
+        ]
+    )
     mean = scores.mean(axis=1)
     best = np.flatnonzero(mean >= mean.max() - 1e-12)[-1]
     within = np.flatnonzero(mean >= mean.max() - scores[best].std(ddof=1) / 2 - 1e-12)[-1]
     for rule, index in (("min", best), ("1se", within)):
-        fitted = clone(estimator).set_params(pruning=CostComplexityCV(folds, rule, None if seed == 3 else scoring)).fit(X, y)
+        fitted = (
+            clone(estimator)
+            .set_params(pruning=CostComplexityCV(folds, rule, None if seed == 3 else scoring))
+            .fit(X, y)
+        )
         np.testing.assert_allclose(fitted.pruning_path_.mean_score, mean)
         assert fitted.ccp_alpha_ == alphas[index]
         assert_same_tree(fitted, clone(estimator).set_params(ccp_alpha=alphas[index]).fit(X, y))
@@ -220,7 +257,10 @@ def test_counting_pruners_refuse_regression(pruning):
 
 @pytest.mark.parametrize("pruning", list(dtree_rs.available()["pruners"]))
 def test_a_chain_prunes(pruning):
-    assert cart("gini", pruning=pruning).fit(np.arange(3000)[:, None], np.arange(3000) % 2).get_n_leaves() <= 3000
+    assert (
+        cart("gini", pruning=pruning).fit(np.arange(3000)[:, None], np.arange(3000) % 2).get_n_leaves()
+        <= 3000
+    )
 
 
 def test_the_recipe_merges_leaves_without_changing_a_class():
@@ -241,4 +281,6 @@ def test_the_context_grows_and_applies():
             assert context.sample_weight.sum() == len(context.y) == 100
             return half
 
-    np.testing.assert_array_equal(cart("gini", pruning=Half()).fit(X, y).predict(X), cart("gini").fit(X[:50], y[:50]).predict(X))
+    np.testing.assert_array_equal(
+        cart("gini", pruning=Half()).fit(X, y).predict(X), cart("gini").fit(X[:50], y[:50]).predict(X)
+    )

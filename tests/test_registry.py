@@ -15,7 +15,9 @@ import dtree_rs
 from dtree_rs import DecisionTreeClassifier, criteria, hookimpl
 
 X, Y = load_iris(return_X_y=True)
-needs_example = pytest.mark.skipif(find_spec("dtree_tsallis") is None, reason="examples/tsallis-plugin is not installed")
+needs_example = pytest.mark.skipif(
+    find_spec("dtree_tsallis") is None, reason="examples/tsallis-plugin is not installed"
+)
 
 
 def provider(name):
@@ -38,12 +40,16 @@ def registered():
 
 def test_a_registered_name_works(registered):
     assert dtree_rs.available()["criteria"]["mine"] == "Mine"
-    assert DecisionTreeClassifier(criterion="mine").fit(X, Y).tree_.impurity[0] == pytest.approx(1.585, abs=1e-3)
+    assert DecisionTreeClassifier(criterion="mine").fit(X, Y).tree_.impurity[0] == pytest.approx(
+        1.585, abs=1e-3
+    )
 
 
 def test_a_worker_without_the_name_says_to_pass_the_object(registered):
     with pytest.raises(ValueError, match="pass the object"):
-        GridSearchCV(DecisionTreeClassifier(), {"criterion": ["mine"]}, n_jobs=2, error_score="raise").fit(X, Y)
+        GridSearchCV(DecisionTreeClassifier(), {"criterion": ["mine"]}, n_jobs=2, error_score="raise").fit(
+            X, Y
+        )
 
 
 def test_an_unknown_name_lists_the_known():
@@ -72,20 +78,35 @@ def test_entry_point_names_and_objects_work_in_workers():
     from dtree_tsallis import Tsallis
 
     grid = {"criterion": ["tsallis", Tsallis(1.5), Tsallis(2), "gini"]}
-    scores = GridSearchCV(DecisionTreeClassifier(), grid, n_jobs=2, error_score="raise").fit(X, Y).cv_results_["mean_test_score"]
+    scores = (
+        GridSearchCV(DecisionTreeClassifier(), grid, n_jobs=2, error_score="raise")
+        .fit(X, Y)
+        .cv_results_["mean_test_score"]
+    )
     assert (scores[0], scores[2]) == (scores[1], scores[3])
 
 
 def run(code, folder):
     environment = os.environ | {"PYTHONPATH": str(folder)}
-    done = subprocess.run([sys.executable, "-c", textwrap.dedent(code)], env=environment, cwd=folder, capture_output=True, text=True, timeout=60)
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env=environment,
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
     assert done.returncode == 0, done.stderr
     return done
 
 
 def test_broken_installed_plugins_cost_a_warning_even_under_threads(tmp_path):
     hook = "import dtree_rs\n@dtree_rs.hookimpl\ndef dtree_criteria(): return "
-    sources = {"sound": hook + "{'sound': dtree_rs.criteria.Gini()}", "unloadable": "import absent", "raising": hook + "1 / 0"}
+    sources = {
+        "sound": hook + "{'sound': dtree_rs.criteria.Gini()}",
+        "unloadable": "import absent",
+        "raising": hook + "1 / 0",
+    }
     for name, source in sources.items():
         (tmp_path / f"{name}.py").write_text(source)
         (folder := tmp_path / f"{name}-1.dist-info").mkdir()

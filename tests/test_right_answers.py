@@ -29,7 +29,9 @@ STEPS = np.arange(4)[:, None]
 def test_worked_gains(children, entropy, information_gain, gain_ratio, gini, gini_gain):
     X = [["abc"[branch]] for branch, counts in enumerate(children) for _ in range(sum(counts))]
     y = [label for counts in children for label, count in enumerate(counts) for _ in range(count)]
-    (by_entropy,), (by_gini,) = (split_table(X, y, criterion, multiway=True) for criterion in ("entropy", "gini"))
+    (by_entropy,), (by_gini,) = (
+        split_table(X, y, criterion, multiway=True) for criterion in ("entropy", "gini")
+    )
     roots = [Classifier(criterion=criterion).fit(X, y).tree_.impurity[0] for criterion in ("entropy", "gini")]
     got = [*roots, by_entropy["gain"], by_entropy["gain_ratio"], by_gini["gain"]]
     assert got == pytest.approx([entropy, gini, information_gain, gain_ratio, gini_gain], abs=5e-5)
@@ -124,7 +126,11 @@ def test_a_constant_target_is_one_leaf():
 def test_pruning_paths():
     X, y = np.repeat([0, 1, 2], 5)[:, None], [0, 0, 1, 1, 1] * 3
     assert Classifier().cost_complexity_pruning_path(X, y).ccp_alphas.tolist() == [0]
-    assert Regressor().cost_complexity_pruning_path(STEPS, [0, 1, 10, 11]).ccp_alphas.tolist() == [0, 0.125, 25]
+    assert Regressor().cost_complexity_pruning_path(STEPS, [0, 1, 10, 11]).ccp_alphas.tolist() == [
+        0,
+        0.125,
+        25,
+    ]
 
 
 def test_rows_of_weight_zero_do_not_exist():

@@ -28,11 +28,15 @@ def as_polars(table):
 FORMS = {
     "polars": as_polars,
     "arrow": pa.Table.from_pandas,
-    "arrow in chunks": lambda table: pa.concat_tables([pa.Table.from_pandas(part) for part in (table[:50], table[50:])]),
+    "arrow in chunks": lambda table: pa.concat_tables(
+        [pa.Table.from_pandas(part) for part in (table[:50], table[50:])]
+    ),
     "nullable": lambda table: table.convert_dtypes(),
     "arrow-backed": lambda table: table.convert_dtypes(dtype_backend="pyarrow"),
     "objects": lambda table: table.astype({name: object for name in table if name != "size"}),
-    "categories": lambda table: table.astype({"job": pd.CategoricalDtype(["x", *table["job"].dropna().unique()])}),
+    "categories": lambda table: table.astype(
+        {"job": pd.CategoricalDtype(["x", *table["job"].dropna().unique()])}
+    ),
     "polars categories": lambda table: as_polars(table).with_columns(pl.col("job").cast(pl.Categorical)),
 }
 
@@ -40,7 +44,9 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_one_table_gives_one_tree(form):
     table, y, _ = mixed_table(0)
-    table = table.assign(wait=table["since"] - table["since"].min(), seen=table["since"].dt.tz_localize("Asia/Tokyo"))
+    table = table.assign(
+        wait=table["since"] - table["since"].min(), seen=table["since"].dt.tz_localize("Asia/Tokyo")
+    )
     expected, tree = Classifier().fit(table, y), Classifier().fit(form(table), y)
     assert_same_tree(tree, expected, exact=True)
     assert tree.model_.schema == expected.model_.schema
@@ -101,7 +107,9 @@ def test_unseen_levels_go_the_way_of_missing_values():
 )
 def test_numbers_that_arrive_as_text_never_train_silently(write, shown):
     values = np.random.default_rng(0).uniform(1000, 50_000, 300)
-    table = pd.read_csv(io.StringIO("\n".join(["amount;y", *(f"{write(value)};{value > 9000}" for value in values)])), sep=";")
+    table = pd.read_csv(
+        io.StringIO("\n".join(["amount;y", *(f"{write(value)};{value > 9000}" for value in values)])), sep=";"
+    )
     with pytest.raises(ValueError, match=f"'amount'.*{shown}.*categorical_features"):
         Classifier().fit(table[["amount"]], table["y"])
     assert Classifier(categorical_features=["amount"]).fit(table[["amount"]], table["y"]).tree_.categories(0)
@@ -109,7 +117,14 @@ def test_numbers_that_arrive_as_text_never_train_silently(write, shown):
 
 def test_large_integers_are_kept_apart_or_refused():
     table = pd.DataFrame({"id": 2**60 + np.arange(4)})
-    for X in (table, table.to_numpy(), table.astype(object), table.astype("Int64"), table.astype("M8[ns]"), pl.from_pandas(table)):
+    for X in (
+        table,
+        table.to_numpy(),
+        table.astype(object),
+        table.astype("Int64"),
+        table.astype("M8[ns]"),
+        pl.from_pandas(table),
+    ):
         with pytest.raises(ValueError, match="tell them apart"):
             Classifier().fit(X, Y)
     assert Classifier(categorical_features=["id"]).fit(table, Y).predict(table).tolist() == Y
@@ -122,7 +137,10 @@ def test_times_are_shown_as_times_and_compared_as_instants():
     assert "at <= 30 days" in export_text(Classifier().fit(days - days.min(), Y))
     hours = pd.DataFrame({"at": pd.date_range("2024-01-01", periods=4, freq="h", tz="UTC")})
     tree = Classifier().fit(hours, Y)
-    assert tree.predict(hours.apply(lambda times: times.dt.tz_convert("Asia/Tokyo").dt.as_unit("s"))).tolist() == Y
+    assert (
+        tree.predict(hours.apply(lambda times: times.dt.tz_convert("Asia/Tokyo").dt.as_unit("s"))).tolist()
+        == Y
+    )
     with pytest.raises(ValueError, match="'at' held zoned datetime"):
         tree.predict(days)
 
@@ -206,5 +224,14 @@ def test_monotonic_constraints_hold(criterion, params):
     tree = make(criterion=criterion, monotonic_cst=[1, -1, 0], random_state=0, **params).fit(X, y)
     assert tree.get_n_leaves() > 3
     for feature, sign in enumerate([1, -1]):
-        answers = [tree.tree_.predict(np.where(np.arange(3) == feature, value, X))[:, -1] for value in np.linspace(0, 1, 30)]
+        answers = [
+            tree.tree_.predict(np.where(np.arange(3) == feature, value, X))[:, -1]
+            for value in np.linspace(0, 1, 30)
+        ]
         assert (sign * np.diff(answers, axis=0) >= 0).all()
+
+
+@pytest.mark.parametrize("y", [[0, 0, 0, 1], [1, 1, 1, 0]])
+@pytest.mark.parametrize("levels", ["aaab", "bbba"])
+def test_without_missing_values_in_training_they_take_the_heavier_side(levels, y):
+    assert Classifier().fit(column(*levels), y).predict([[None]]) == y[:1]

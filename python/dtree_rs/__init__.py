@@ -46,7 +46,7 @@ _HOMES = {
     "split_table": "_split_table",
     "Tree": "_tree",
 }
-_MODULES = ('criteria', 'pruning', 'stopping', 'testing')
+_MODULES = ("criteria", "pruning", "stopping", "testing")
 
 __all__ = list(_HOMES)
 

@@ -45,7 +45,10 @@ def check_stopping_rule(rule: Any, task: str = "classification") -> None:
     with _as_assertion():
         for weights in (None, rng.random(300)):
             first, second = (estimator.fit(X, y, weights).apply(X) for _ in range(2))
-            _expect(np.array_equal(first, second), f"Stopping rule {rule!r} gave two different trees on the same data.")
+            _expect(
+                np.array_equal(first, second),
+                f"Stopping rule {rule!r} gave two different trees on the same data.",
+            )
 
 
 def _sample(task: str, n_rows: int) -> Array:
@@ -69,12 +72,16 @@ def _as_assertion() -> Iterator[None]:
 def _check_methods(adapter: Adapter, truth: targets.Targets, rng: np.random.Generator) -> None:
     rows = adapter.stats
     if rows is None:
-        rows = np.hstack([np.eye(count)[labels] for count, labels in zip(truth.n_classes, truth.y.T, strict=True)])
+        rows = np.hstack(
+            [np.eye(count)[labels] for count, labels in zip(truth.n_classes, truth.y.T, strict=True)]
+        )
 
     def nodes() -> Floats:
         """Sums over one row, a few or many, under fractional weights."""
         sizes = np.resize([1, 2, 3, 10, 100], _N_NODES)
-        return np.array([rng.uniform(0.1, 2, size) @ rows[rng.integers(len(rows), size=size)] for size in sizes])
+        return np.array(
+            [rng.uniform(0.1, 2, size) @ rows[rng.integers(len(rows), size=size)] for size in sizes]
+        )
 
     left, right = nodes(), rng.permutation(nodes())
     if adapter.stats is None:
@@ -82,11 +89,15 @@ def _check_methods(adapter: Adapter, truth: targets.Targets, rng: np.random.Gene
         right[(left + right > 0).sum(axis=1) <= len(truth.n_classes)] += rows.mean(axis=0)
     # A gain can veto small nodes, which then never need a value.
     whole = left + rows.sum(axis=0) * adapter.has_gain
-    methods: dict[str, Callable[[slice], Floats]] = {"leaf_value": lambda at: adapter.values(whole[at].copy("F"))}
+    methods: dict[str, Callable[[slice], Floats]] = {
+        "leaf_value": lambda at: adapter.values(whole[at].copy("F"))
+    }
     if adapter.has_impurity:
         methods["impurity"] = lambda at: adapter.impurity(left[at].copy("F"))
     if adapter.has_gain:
-        methods["gain"] = lambda at: adapter.gain((left + right)[at].copy("F"), (left[at].copy("F"), right[at].copy("F")))
+        methods["gain"] = lambda at: adapter.gain(
+            (left + right)[at].copy("F"), (left[at].copy("F"), right[at].copy("F"))
+        )
     for name, method in methods.items():
         together = method(slice(None))
         alone = np.concatenate([method(slice(node, node + 1)) for node in range(_N_NODES)])
@@ -100,12 +111,17 @@ def _check_concave(adapter: Adapter, n_classes: list[int], rng: np.random.Genera
     def impurity(stats: Floats) -> Floats:
         return adapter.impurity(stats.copy("F"))
 
-    start, far = (np.hstack([rng.dirichlet(np.full(count, 0.5), 5000) for count in n_classes]) for _ in range(2))
+    start, far = (
+        np.hstack([rng.dirichlet(np.full(count, 0.5), 5000) for count in n_classes]) for _ in range(2)
+    )
     end = start + (far - start) * 10 ** rng.uniform(-2.5, 0, (5000, 1))
     at_start, problem = impurity(start), f"Criterion {adapter.name} promises to be concave, but"
     slack = 1e-11 * np.abs(at_start).max()
     for size in (0.1, 1000):
-        _expect(np.allclose(impurity(size * start), at_start, atol=slack), f"{problem} depends on more than the class shares.")
+        _expect(
+            np.allclose(impurity(size * start), at_start, atol=slack),
+            f"{problem} depends on more than the class shares.",
+        )
     excess = (at_start + impurity(end)) / 2 - impurity((start + end) / 2)
     worst = excess.argmax()
     _expect(excess[worst] <= slack, f"{problem} is not between the shares {start[worst]} and {end[worst]}.")

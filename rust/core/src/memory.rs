@@ -2,14 +2,28 @@
 
 use crate::Result;
 
+/// Asks Linux for huge pages, as NumPy does. Sorting and counting jump around large buffers, and
+/// would otherwise spend much of their time on page faults and address translation.
+#[inline]
+fn on_huge_pages<T>(items: Vec<T>) -> Vec<T> {
+    #[cfg(target_os = "linux")]
+    if items.capacity() * size_of::<T>() >= 2 << 20 {
+        let start = items.as_ptr().addr().next_multiple_of(4096);
+        let len = items.as_ptr().addr() + items.capacity() * size_of::<T>() - start;
+        // SAFETY: the range lies within the buffer, and this advice does not change what it holds.
+        unsafe { libc::madvise(items.as_ptr().with_addr(start).cast_mut().cast(), len, libc::MADV_HUGEPAGE) };
+    }
+    items
+}
+
 pub fn reserved<T>(capacity: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
     items.try_reserve_exact(capacity)?;
-    Ok(items)
+    Ok(on_huge_pages(items))
 }
 
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len).map_err(|()| crate::Error::OutOfMemory)
+    bytemuck::try_zeroed_vec(len).map(on_huge_pages).map_err(|()| crate::Error::OutOfMemory)
 }
 
 #[inline(always)]

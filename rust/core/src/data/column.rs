@@ -96,13 +96,21 @@ pub struct Column {
     /// The rank of missing values, which is the highest, if there are any.
     pub missing: Option<u32>,
     pub categorical: bool,
+    /// Whether few rows share a value.
+    pub mostly_distinct: bool,
 }
 
 impl Column {
     /// A column of `n_values` ranks, and one more if some value is missing.
     pub fn new(scale: Scale, n_values: usize, has_missing: bool) -> Self {
         let missing = has_missing.then_some(n_values as u32);
-        Self { scale, n_ranks: n_values + usize::from(has_missing), missing, categorical: false }
+        Self {
+            scale,
+            n_ranks: n_values + usize::from(has_missing),
+            missing,
+            categorical: false,
+            mostly_distinct: false,
+        }
     }
 
     /// The ranks that stand for values.

@@ -9,6 +9,7 @@ use super::column::{Column, Rank, Ranks, Scale, with_ranks};
 use super::matrix::Number;
 use super::radix::{self, Sorter};
 use super::{Options, Ranked};
+use crate::simd::staged;
 use crate::{Error, Result, Runtime, memory};
 
 /// The widest range of whole numbers that is ranked by counting.
@@ -143,7 +144,11 @@ fn by_counting<T: Number>(
     let mut offsets = [0; TILE];
     for tile in values.chunks(TILE) {
         offsets.iter_mut().zip(tile).for_each(|(offset, value)| *offset = survey.offset(*value));
-        offsets[..tile.len()].iter().for_each(|&offset| table[offset as usize] += 1);
+        // Only bins need the counts, and a plain store does not wait for the one before.
+        match max_bins {
+            Some(_) => staged(&offsets[..tile.len()], |offset| offset, |offset| table[offset as usize] += 1),
+            None => staged(&offsets[..tile.len()], |offset| offset, |offset| table[offset as usize] = 1),
+        }
     }
     let mut distinct = Distinct::default();
     for (offset, slot) in table.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
@@ -169,13 +174,17 @@ fn by_sorting<T: Number>(
     presort: bool,
     sorter: &mut Sorter,
 ) -> Result<Ranked> {
-    let by_key = |order| {
+    let by_key = |order, n_keys| {
         let keys = memory::collected(values.iter().map(|value| radix::float_key(value.narrow())))?;
         let column = Column::new(Scale::Float32, u32::MAX as usize, survey.missing);
-        Ok(Ranked { column, ranks: Ranks::U32(keys), order })
+        Ok(Ranked {
+            column: Column { mostly_distinct: n_keys > values.len() / 4 * 3, ..column },
+            ranks: Ranks::U32(keys),
+            order,
+        })
     };
     if keys_suffice && !presort {
-        return by_key(Vec::new());
+        return by_key(Vec::new(), 0);
     }
     let items = values
         .iter()
@@ -195,19 +204,25 @@ fn by_sorting<T: Number>(
             run.sort_unstable_by(|a, b| value(*a).total_cmp(&value(*b)));
         }
     }
-    let order = |items: &[u64]| memory::collected(items.iter().map(|&item| item as u32));
+    let order = |items: &[u64]| -> Result<Vec<u32>> {
+        let mut order = memory::reserved(items.len() + crate::simd::SLACK)?;
+        order.extend(items.iter().map(|&item| item as u32));
+        Ok(order)
+    };
     let n_keys = 1 + items.windows(2).filter(|pair| radix::key(pair[0]) != radix::key(pair[1])).count();
     if keys_suffice && !super::has_few_ranks(n_keys, values.len()) {
-        return by_key(order(items)?);
+        return by_key(order(items)?, n_keys);
     }
     let mut distinct = Distinct::with_capacity(if survey.narrow { n_keys } else { values.len() })?;
     for item in items.iter_mut() {
         *item = radix::pack(distinct.push(value(*item), 1), *item as u32);
     }
-    let (column, rank_of) = distinct.into_column(max_bins)?;
+    let (mut column, rank_of) = distinct.into_column(max_bins)?;
+    column.mostly_distinct = column.n_ranks > values.len() / 4 * 3;
     let mut ranks = Ranks::zeroed(values.len(), column.n_ranks)?;
-    with_ranks!(&mut ranks, ranks => for &item in items.iter() {
-        ranks[item as u32 as usize] = Rank::from_u32(rank_of[radix::key(item) as usize]);
+    with_ranks!(&mut ranks, ranks => {
+        let read = |item: u64| (item as u32 as usize, rank_of[radix::key(item) as usize]);
+        staged(items, read, |(row, rank)| ranks[row] = Rank::from_u32(rank));
     });
     let keep_order = presort && !super::has_few_ranks(column.n_ranks, values.len());
     Ok(Ranked { column, ranks, order: if keep_order { order(items)? } else { Vec::new() } })

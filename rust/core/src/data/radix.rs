@@ -1,5 +1,6 @@
 //! Sorting by a 32-bit key.
 
+use crate::simd::staged;
 use crate::{Result, memory};
 
 #[inline(always)]
@@ -50,11 +51,9 @@ impl Sorter {
         memory::at_least(&mut self.spare, len)?;
         let digit = |item: u64, pass: usize| (item >> (32 + pass as u32 * DIGITS.ilog2())) as usize % DIGITS;
         let mut counts = [[0_u32; DIGITS]; PASSES];
-        for &item in &self.items[..len] {
-            for (pass, counts) in counts.iter_mut().enumerate() {
-                counts[digit(item, pass)] += 1;
-            }
-        }
+        let tally =
+            |item| counts.iter_mut().enumerate().for_each(|(pass, counts)| counts[digit(item, pass)] += 1);
+        staged(&self.items[..len], |item| item, tally);
         for (pass, next) in counts.iter_mut().enumerate() {
             if next[digit(self.items[0], pass)] as usize == len {
                 continue;
@@ -64,11 +63,11 @@ impl Sorter {
                 total += std::mem::replace(slot, total);
             }
             let out = &mut self.spare[..len];
-            for &item in &self.items[..len] {
+            let place = |item| {
                 let slot = &mut next[digit(item, pass)];
-                out[*slot as usize] = item;
-                *slot += 1;
-            }
+                (std::mem::replace(slot, *slot + 1), item)
+            };
+            staged(&self.items[..len], place, |(place, item)| out[place as usize] = item);
             std::mem::swap(&mut self.items, &mut self.spare);
         }
         Ok(())

@@ -9,7 +9,7 @@ use super::rule::Rule;
 use super::summary::{of_classes, summarize};
 use crate::params::C45_EPSILON;
 use crate::random::derive;
-use crate::split::{Candidate, Histograms, Scene, Workspace};
+use crate::split::{Candidate, Histograms, Scene, UNSORTED, Workspace};
 use crate::tree::Node;
 use crate::{Algorithm, Result};
 
@@ -92,7 +92,11 @@ impl<'a> Grower<'a> {
         if !is_open.contains(&true) {
             return Ok(());
         }
-        divider.lists(plan, space, &parent.span, &mut spans, &parent.constant)?;
+        if plan.data.nonzeros.is_some()
+            || spans.iter().zip(&is_open).any(|(span, open)| *open && span.rows.len() > UNSORTED)
+        {
+            divider.lists(plan, space, &parent.span, &mut spans, &parent.constant)?;
+        }
         let oldest = next.here.len();
         for branch in (0..spans.len()).filter(|&branch| is_open[branch]) {
             let mut open = child(&parent, branch, &spans);

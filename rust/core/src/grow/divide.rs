@@ -5,8 +5,8 @@ use smallvec::{SmallVec, smallvec};
 use super::rule::{Routing, Rule};
 use crate::data::{NonZero, Rank, Ranks, with_ranks};
 use crate::params::C45_EPSILON;
-use crate::simd::{Marks, partition_by};
-use crate::split::{ABSENT, Features, Plan, Span, Workspace};
+use crate::simd::{Marks, SLACK, partition_by};
+use crate::split::{Features, Plan, Span, Workspace};
 use crate::{Result, memory};
 
 pub type Spans = SmallVec<[Span; 2]>;
@@ -104,13 +104,19 @@ impl Divider {
         self.marks.toggle(marked);
         let (marks, by_row) = (&self.marks, &self.by_row);
         let divide = |lists: &mut [Vec<u32>], features: &[u32], spare: &mut Vec<u32>| {
-            let spare = memory::at_least(spare, len)?;
-            for (list, _) in lists.iter_mut().zip(features).filter(|(_, feature)| !constant.has(**feature)) {
-                let list = &mut list[span.rows.clone()];
-                match n_children {
-                    2 => marks.partition(simd, list, spare, marked_right),
-                    _ => drop(distribute(list, spare, n_children, |entry| by_row[packing.row(entry)])),
-                }
+            let spare = memory::at_least(spare, len + SLACK)?;
+            let lists = lists
+                .iter_mut()
+                .zip(features)
+                .filter(|(_, feature)| !constant.has(**feature))
+                .map(|(list, _)| list);
+            match n_children {
+                2 => marks.partition(simd, lists, span.rows.clone(), spare, marked_right),
+                _ => lists.for_each(|list| {
+                    drop(distribute(&mut list[span.rows.clone()], spare, n_children, |entry| {
+                        by_row[packing.row(entry)]
+                    }))
+                }),
             }
             Ok(())
         };
@@ -161,7 +167,6 @@ impl Divider {
         let mut absent = Vec::new();
         let number = memory::at_least(&mut self.by_row, space.n_rows)?;
         for row in space.rows(span) {
-            number[row] = ABSENT;
             if Some(ranks.get(row)) == missing {
                 absent.push(row as u32);
             } else {
@@ -179,9 +184,9 @@ impl Divider {
                 rows.extend(&absent);
                 rows.sort_unstable();
             }
-            rows.iter().zip(0..).for_each(|(&row, place)| number[row as usize] = place);
+
             let mut child = space.subset(span, &rows, number, |list| constant.has(plan.presorted[list]))?;
-            rows.iter().for_each(|&row| number[row as usize] = ABSENT);
+
             let weight =
                 |row| space.sample.weight(row) * if Some(ranks.get(row)) == missing { share } else { 1.0 };
             child.reweigh(memory::collected(rows.iter().map(|&row| weight(row as usize)))?)?;

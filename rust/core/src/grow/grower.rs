@@ -77,7 +77,7 @@ impl<'a> Grower<'a> {
         }
         let mut parts = self.parts;
         if params.max_leaf_nodes.is_none() {
-            parts = parts.in_preorder(|_| false)?;
+            parts.sort_depth_first()?;
         }
         let mut weights = memory::collected(parts.nodes.iter().map(|node| node.weight))?;
         for (id, node) in parts.nodes.iter().enumerate().filter(|(_, node)| node.n_children > 2) {
@@ -118,8 +118,7 @@ impl<'a> Grower<'a> {
         let (mut wave, mut winners) = (Vec::new(), Vec::new());
         while let Some((mut space, root)) = next.apart.pop() {
             let mut divider = Divider::new(self.plan, &space)?;
-            let row_bytes = self.plan.row_bytes();
-            let outgrows_cache = space.n_rows * row_bytes > CACHE;
+            let sheds = space.scattered_bytes(self.plan) > CACHE || self.shares_subtrees(&space);
             let mut subtrees = Vec::new();
             next.here.push(root);
             while !next.here.is_empty() {
@@ -127,7 +126,7 @@ impl<'a> Grower<'a> {
                 while let Some(open) = next.here.pop() {
                     let n_rows = open.span.rows.len();
                     let has_future = n_rows >= 32 && open.depth + 2 < self.plan.params.max_depth;
-                    if outgrows_cache && has_future && n_rows * 8 <= space.n_rows {
+                    if sheds && has_future && n_rows * 8 <= space.entries.len() {
                         subtrees.push(open);
                         continue;
                     }
@@ -148,6 +147,12 @@ impl<'a> Grower<'a> {
         Ok(())
     }
 
+    /// Whether subtrees go to other threads: until there are several times as many as threads.
+    fn shares_subtrees(&self, space: &Workspace) -> bool {
+        let workers = self.plan.runtime.workers();
+        workers > 1 && space.entries.len() * 2 * workers > self.plan.n_rows
+    }
+
     /// Copies each node's rows to a compact workspace, and grows its subtree there. Each copy is at
     /// most an eighth of the one before, which bounds the recursion.
     fn grow_subtrees(&mut self, space: &Workspace<'a>, mut roots: Vec<Open>) -> Result<()> {
@@ -155,27 +160,27 @@ impl<'a> Grower<'a> {
             return Ok(());
         }
         let plan = self.plan;
-        let mut number: Vec<u32> = memory::zeroed(space.n_rows)?;
-        roots
-            .iter()
-            .flat_map(|root| space.rows(&root.span).zip(0..))
-            .for_each(|(row, place)| number[row] = place);
-        let grow = |grower: &mut Self, root: Open| {
-            let rows = memory::collected(space.rows(&root.span).map(|row| row as u32))?;
-            let compact =
-                space.subset(&root.span, &rows, &number, |list| root.constant.has(plan.presorted[list]))?;
-            let span = compact.whole();
-            grower.depth_first(compact, Open { span, ..root })
+        let grow = |grower: &mut Self, by_row: &mut Vec<u32>, root: Open| {
+            let is_unused = |list: usize| root.constant.has(plan.presorted[list]);
+            let slice =
+                (space.scattered_bytes(plan) <= CACHE).then(|| space.slice(&root.span, is_unused)).flatten();
+            let own = slice.unwrap_or_else(|| {
+                let rows = memory::collected(space.rows(&root.span).map(|row| row as u32))?;
+                space.subset(&root.span, &rows, memory::at_least(by_row, space.n_rows)?, is_unused)
+            })?;
+            let span = own.whole();
+            grower.depth_first(own, Open { span, ..root })
         };
-        if plan.runtime.workers() == 1 || space.n_rows * 64 <= plan.n_rows {
-            return roots.into_iter().try_for_each(|root| grow(self, root));
+        if !self.shares_subtrees(space) {
+            let mut by_row = Vec::new();
+            return roots.into_iter().try_for_each(|root| grow(self, &mut by_row, root));
         }
         roots.sort_by_key(|root| std::cmp::Reverse(root.span.rows.len()));
-        let grown = plan.runtime.map(roots, |_: &mut (), root: Open| {
+        let grown = plan.runtime.map(roots, |by_row: &mut Vec<u32>, root: Open| {
             let (id, mut grower) = (root.id, Self::new(plan, self.units)?);
             grower.parts.nodes.push(self.parts.nodes[id]);
             (grower.parts.values, grower.parts.width) = (self.parts.value(id).to_vec(), self.parts.width);
-            grow(&mut grower, Open { id: 0, ..root })?;
+            grow(&mut grower, by_row, Open { id: 0, ..root })?;
             Ok((id, grower.parts))
         })?;
         grown.into_iter().try_for_each(|(id, subtree)| self.parts.graft(id, subtree))

@@ -48,7 +48,8 @@ impl Rule {
         rows: impl Iterator<Item = usize>,
     ) -> Self {
         let (cut, column) = (candidate.cut, &plan.data.columns[candidate.series.feature as usize]);
-        let heavier = i32::from(cut.weights[1] >= cut.weights[0] * (1.0 - crate::split::TIE));
+        let [left, right] = candidate.weights();
+        let heavier = i32::from(right >= left * (1.0 - crate::split::TIE));
         let mut node = Node {
             feature: candidate.series.feature as i32,
             gain: candidate.gain.max(0.0) / leaf.weight,

@@ -1,5 +1,6 @@
 //! A node's size, sums and impurity, from its rows.
 
+use crate::simd::staged;
 use crate::split::{Plan, Span, Workspace};
 use crate::tree::Node;
 use crate::{Objective, Result, memory};
@@ -19,11 +20,13 @@ pub fn summarize(plan: &Plan, space: &Workspace, span: &Span, sums: &mut [f64]) 
         .as_ref()
         .map_or(n_samples.into(), |weights| rows.clone().map(|row| weights[row]).sum());
     if sample.n_values == 0 {
-        if space.packing.has_class {
-            let entries = &space.entries[span.rows.clone()];
-            for (&entry, row) in entries.iter().zip(rows) {
-                sums[space.packing.class(entry) as usize] += sample.weight(row);
-            }
+        let entries = &space.entries[span.rows.clone()];
+        if space.packing.has_class && sums.len() == 2 && sample.weights.is_none() {
+            sums[1] = entries.iter().map(|&entry| space.packing.class(entry)).sum::<u32>().into();
+            sums[0] = weight - sums[1];
+        } else if space.packing.has_class {
+            let read = |entry| (space.packing.class(entry) as usize, sample.weight(space.packing.row(entry)));
+            staged(entries, read, |(class, weight)| sums[class] += weight);
         } else {
             rows.for_each(|row| sample.for_each_class(row, |class| sums[class] += sample.weight(row)));
         }
@@ -63,7 +66,8 @@ pub fn summarize(plan: &Plan, space: &Workspace, span: &Span, sums: &mut [f64]) 
     }
     let one_class =
         !sample.labels.is_empty() && rows.clone().all(|row| sample.labels_of(row) == sample.labels_of(first));
-    let is_pure = one_class || rows.skip(1).all(|row| sample.values_of(row) == sample.values_of(first));
+    let is_pure =
+        one_class || rows.skip(1).all(|row| sample.values_of(row).iter().eq(sample.values_of(first)));
     Ok(Summary { node: Node::leaf(n_samples, weight, impurity / (weight * sums.len() as f64)), is_pure })
 }
 

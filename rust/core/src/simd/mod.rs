@@ -1,8 +1,12 @@
 //! Vector code, chosen at run time.
 
+mod flags;
 mod partition;
+mod staged;
 
-pub use partition::{Marks, partition_by};
+pub use flags::bits_of;
+pub use partition::{Marks, SLACK, partition_by};
+pub use staged::staged;
 
 /// The instruction set in use. The choice never shows in a result.
 #[derive(Clone, Copy, Debug)]

@@ -1,35 +1,38 @@
 //! Stable two-way partition of row entries.
 
-use super::Simd;
+use std::ops::Range;
+
+use super::{Simd, staged};
 use crate::{Result, memory};
+
+/// Unused entries at the end of a list, which let a vector cover its last rows.
+pub const SLACK: usize = 8;
 
 /// Moves the items for which `goes_right` holds to the end, keeping both sides in order, and
 /// returns the size of the left side. `spare` is at least as long as `items`.
 #[inline(always)]
 pub fn partition_by<T: Copy>(items: &mut [T], spare: &mut [T], goes_right: impl Fn(T) -> bool) -> usize {
-    finish(items, spare, 0, 0, goes_right)
-}
-
-/// Carries on from a state in which `left` items are in place and `right` wait in `spare`.
-#[inline(always)]
-fn finish<T: Copy>(
-    items: &mut [T],
-    spare: &mut [T],
-    mut left: usize,
-    mut right: usize,
-    goes_right: impl Fn(T) -> bool,
-) -> usize {
     assert!(spare.len() >= items.len());
-    for next in left + right..items.len() {
-        let item = items[next];
-        // SAFETY: `left + right == next`, which is below both lengths.
+    let (mut left, mut right) = (0, 0);
+    let cells = std::cell::Cell::from_mut(&mut *items).as_slice_of_cells();
+    let mut place = |item: T, side: bool| {
+        // SAFETY: `left + right` items have been placed, which is fewer than either length.
         unsafe {
-            *items.get_unchecked_mut(left) = item;
+            cells.get_unchecked(left).set(item);
             *spare.get_unchecked_mut(right) = item;
         }
-        let side = usize::from(goes_right(item));
-        left += 1 - side;
-        right += side;
+        left += usize::from(!side);
+        right += usize::from(side);
+    };
+    // As in `staged`, all reads of a group come before its writes.
+    for group in cells.chunks(64) {
+        let sides = group.iter().rev().fold(0, |sides, item| 2 * sides + u64::from(goes_right(item.get())));
+        let (fours, rest) = group.as_chunks::<4>();
+        for (first, four) in (0..).step_by(4).zip(fours) {
+            let four = [four[0].get(), four[1].get(), four[2].get(), four[3].get()];
+            (0..4).for_each(|lane| place(four[lane], sides >> (first + lane) & 1 == 1));
+        }
+        (4 * fours.len()..).zip(rest).for_each(|(index, item)| place(item.get(), sides >> index & 1 == 1));
     }
     items[left..].copy_from_slice(&spare[..right]);
     left
@@ -50,9 +53,11 @@ impl Marks {
 
     /// Flips the marks of these entries.
     pub fn toggle(&mut self, entries: &[u32]) {
-        for entry in entries {
-            self.words[(entry & self.row_mask) as usize / 32] ^= 1 << (entry & self.row_mask & 31);
-        }
+        staged(
+            entries,
+            |entry| entry & self.row_mask,
+            |row| self.words[row as usize / 32] ^= 1 << (row & 31),
+        );
     }
 
     #[inline(always)]
@@ -62,24 +67,34 @@ impl Marks {
         unsafe { self.words.get_unchecked(row as usize / 32) >> (row & 31) & 1 == 1 }
     }
 
-    /// [`partition_by`], with the marked entries going right if `marked_right` and else left.
+    /// [`partition_by`] on one stretch of each list, with the marked entries going right if
+    /// `marked_right` and else left. Lists and `spare` have [`SLACK`] more entries than they use.
     #[inline]
-    pub fn partition(&self, simd: Simd, entries: &mut [u32], spare: &mut [u32], marked_right: bool) {
-        let (left, right) = match simd {
+    pub fn partition<'a>(
+        &self,
+        simd: Simd,
+        lists: impl Iterator<Item = &'a mut Vec<u32>>,
+        rows: Range<usize>,
+        spare: &mut [u32],
+        marked_right: bool,
+    ) {
+        match simd {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: the token proves that the processor has these instructions.
-            Simd::Avx2(_) if entries.len() >= 8 => unsafe {
-                avx2::partition(self, entries, spare, marked_right)
-            },
-            _ => (0, 0),
-        };
-        finish(entries, spare, left, right, |entry| self.has(entry) == marked_right);
+            Simd::Avx2(_) => unsafe { avx2::partition(self, lists, rows, spare, marked_right) },
+            Simd::Portable => lists.for_each(|list| {
+                partition_by(&mut list[rows.clone()], spare, |entry| self.has(entry) == marked_right);
+            }),
+        }
     }
 }
 
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
     use std::arch::x86_64::*;
+
+    use super::SLACK;
+    use crate::simd::staged;
 
     /// For each 8-bit mask, the lanes whose bit is set, in order.
     static PACK: [[u32; 8]; 256] = {
@@ -99,39 +114,57 @@ mod avx2 {
         table
     };
 
-    /// Handles every whole group of eight, and returns how many went left and right.
     #[target_feature(enable = "avx2,popcnt")]
-    pub fn partition(
+    pub fn partition<'a>(
         marks: &super::Marks,
-        entries: &mut [u32],
+        lists: impl Iterator<Item = &'a mut Vec<u32>>,
+        rows: std::ops::Range<usize>,
         spare: &mut [u32],
         marked_right: bool,
-    ) -> (usize, usize) {
-        assert!(spare.len() >= entries.len());
-        let flip = if marked_right { 0 } else { 255 };
-        let row_mask = _mm256_set1_epi32(marks.row_mask as i32);
-        let (mut left, mut right) = (0, 0);
-        let base = entries.as_mut_ptr();
-        for group in 0..entries.len() / 8 {
-            // SAFETY: `left + right == 8 * group`, so eight lanes fit at either position, and the
-            // store into `entries` ends within the group just read. `words` covers every masked row.
+    ) {
+        let (len, flip) = (rows.len(), if marked_right { 0 } else { 255 });
+        let (spare, row_mask) = (spare[..len + SLACK].as_mut_ptr(), _mm256_set1_epi32(marks.row_mask as i32));
+        for list in lists {
+            let list = list[rows.start..rows.end + SLACK].as_mut_ptr();
+            // SAFETY: every load and store is of eight lanes from an offset of at most `len`, and both
+            // buffers are that long. A store into the list ends within the group just read, or among
+            // the entries after the stretch, which are put back. `words` covers every masked row.
             unsafe {
-                let items = _mm256_loadu_si256(base.add(8 * group).cast());
-                let rows = _mm256_and_si256(items, row_mask);
-                let at = _mm256_srli_epi32::<5>(rows);
-                let words = _mm256_i32gather_epi32::<4>(marks.words.as_ptr().cast(), at);
-                let signs = _mm256_sllv_epi32(words, _mm256_andnot_si256(rows, _mm256_set1_epi32(31)));
-                let to_right = (_mm256_movemask_ps(_mm256_castsi256_ps(signs)) ^ flip) as usize & 255;
-                let pack = |mask: usize| {
-                    _mm256_permutevar8x32_epi32(items, _mm256_loadu_si256(PACK[mask].as_ptr().cast()))
+                let load = |from: *const u32| _mm256_loadu_si256(from.cast());
+                let store = |to: *mut u32, items| _mm256_storeu_si256(to.cast(), items);
+                let (after, mut left, mut right) = (load(list.add(len)), 0, 0);
+                let read = |first: usize| {
+                    let items = load(list.add(first));
+                    let rows = _mm256_and_si256(items, row_mask);
+                    let words = _mm256_i32gather_epi32::<4>(
+                        marks.words.as_ptr().cast(),
+                        _mm256_srli_epi32::<5>(rows),
+                    );
+                    let signs = _mm256_sllv_epi32(words, _mm256_andnot_si256(rows, _mm256_set1_epi32(31)));
+                    (items, (_mm256_movemask_ps(_mm256_castsi256_ps(signs)) ^ flip) as usize)
                 };
-                _mm256_storeu_si256(base.add(left).cast(), pack(to_right ^ 255));
-                _mm256_storeu_si256(spare.as_mut_ptr().add(right).cast(), pack(to_right));
-                right += to_right.count_ones() as usize;
-                left += 8 - to_right.count_ones() as usize;
+                let mut write = |(items, to_right): (__m256i, usize), lanes: usize| {
+                    let (to_left, to_right) = (!to_right & lanes, to_right & lanes);
+                    let pack = |mask: usize| _mm256_permutevar8x32_epi32(items, load(PACK[mask].as_ptr()));
+                    let packed = (pack(to_left), pack(to_right));
+                    store(list.add(left), packed.0);
+                    store(spare.add(right), packed.1);
+                    left += to_left.count_ones() as usize;
+                    right += to_right.count_ones() as usize;
+                };
+                for first in (0..len / 64).map(|round| 64 * round) {
+                    staged(&[0, 8, 16, 24, 32, 40, 48, 56], |at| read(first + at), |group| write(group, 255));
+                }
+                (len / 64 * 8..len / 8).for_each(|group| write(read(8 * group), 255));
+                write(read(len - len % 8), (1 << (len % 8)) - 1);
+                if right <= 8 {
+                    store(list.add(left), load(spare));
+                } else {
+                    std::ptr::copy_nonoverlapping(spare, list.add(left), right);
+                }
+                store(list.add(len), after);
             }
         }
-        (left, right)
     }
 }
 
@@ -151,9 +184,17 @@ mod tests {
             marks.toggle(&marked);
             for simd in [Simd::Portable, Simd::best()] {
                 for (marked_right, sides) in [(true, [&rest[..], &marked]), (false, [&marked, &rest])] {
-                    let mut got = entries.clone();
-                    marks.partition(simd, &mut got, &mut vec![0; len as usize], marked_right);
-                    assert_eq!(got, sides.concat());
+                    let framed =
+                        |entries: &[u32]| [&[1, 2, 3], entries, &[4, 5, 6, 7, 8, 9, 10, 11]].concat();
+                    let (mut got, len) = (framed(&entries), len as usize);
+                    marks.partition(
+                        simd,
+                        [&mut got].into_iter(),
+                        3..3 + len,
+                        &mut vec![0; len + SLACK],
+                        marked_right,
+                    );
+                    assert_eq!(got, framed(&sides.concat()));
                 }
             }
         }

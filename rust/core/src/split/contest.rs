@@ -64,10 +64,21 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// The weights of a two-way split's left and right branch.
+    pub fn weights(&self) -> [f64; 2] {
+        let [first, second] = self.cut.weights;
+        match &self.series.shape {
+            Shape::Prefix(ranks) if ranks[..self.cut.at as usize].iter().min() == ranks.iter().min() => {
+                [second, first]
+            }
+            _ => [first, second],
+        }
+    }
+
     pub fn child_weights(&self) -> Vec<f64> {
         match &self.series.shape {
             Shape::Multiway(branches) => branches.iter().map(|branch| branch.1).collect(),
-            _ => self.cut.weights.to_vec(),
+            _ => self.weights().to_vec(),
         }
     }
 
@@ -128,7 +139,7 @@ impl Contest {
     }
 
     /// Starts a series. Turns never go down.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, series: Series) {
         if series.turn != self.series.turn {
             if self.mode != Mode::Overall {
@@ -139,7 +150,14 @@ impl Contest {
         if self.mode == Mode::C45 && matches!(series.shape, Shape::Threshold { .. }) {
             self.floor = self.tolerance;
         }
-        self.series = series;
+        // Field by field, the usual series is never built in memory only to be copied.
+        (self.series.feature, self.series.turn) = (series.feature, series.turn);
+        match (&mut self.series.shape, series.shape) {
+            (Shape::Threshold { missing_left: old }, Shape::Threshold { missing_left }) => {
+                *old = missing_left
+            }
+            (old, shape) => *old = shape,
+        }
     }
 
     /// Enters a cut whose gain is above the floor.
@@ -179,6 +197,7 @@ impl Contest {
         self.finalists.append(&mut other.finalists);
     }
 
+    #[inline(never)]
     fn settle(&mut self) {
         let least = self.top - self.slack();
         let tied = self.near.drain(..).filter(|candidate| candidate.gain >= least);

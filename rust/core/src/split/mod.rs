@@ -22,4 +22,4 @@ pub use plan::{Plan, Walk};
 pub use scene::{Features, Scene, Scratch, Turn};
 pub use select::{split_information, winner};
 pub use walk::Histograms;
-pub use workspace::{ABSENT, Span, Workspace};
+pub use workspace::{Span, UNSORTED, Workspace};

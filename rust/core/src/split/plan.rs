@@ -145,16 +145,6 @@ impl<'a> Plan<'a> {
         self.mode == Mode::C45
     }
 
-    /// About how much memory one row takes in a workspace.
-    pub fn row_bytes(&self) -> usize {
-        match &self.data.nonzeros {
-            Some(nonzeros) => 16 + size_of_val(&nonzeros[..]) / self.data.n_rows,
-            None => {
-                16 + self.counted.len() + 4 * (self.walks.len() - self.counted.len() + self.presorted.len())
-            }
-        }
-    }
-
     pub fn tries_every_feature(&self) -> bool {
         self.params.max_features >= self.data.n_features()
     }

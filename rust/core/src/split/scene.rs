@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::contest::{Mode, Series};
 use super::sweep::{self, Sweep, WithSweep};
 use super::walk::{self, Counter, Groups, RowGroups};
-use super::{Frame, Histograms, Judge, Plan, Shape, Span, Walk, Workspace};
+use super::{Frame, Histograms, Judge, Plan, Shape, Span, UNSORTED, Walk, Workspace};
 use crate::data::radix::{self, Sorter};
 use crate::data::{Column, Rank, Ranks, with_ranks};
 use crate::{Algorithm, Result, memory};
@@ -184,7 +184,9 @@ impl Search<'_> {
                     _ => unreachable!("only narrow ranks are counted"),
                 };
             }
-            (Walk::Presorted { list }, _) => &space.sorted[list][scene.span.rows.clone()],
+            (Walk::Presorted { list }, _) if entries.len() > UNSORTED => {
+                &space.sorted[list][scene.span.rows.clone()]
+            }
             _ => {
                 let packing = space.packing;
                 let items = with_ranks!(ranks, ranks => {
@@ -200,7 +202,9 @@ impl Search<'_> {
         if column.categorical || plan.params.is_c45() {
             return split_groups(sweep, &RowGroups::new(sorted, rank)?, at, judge);
         }
-        let varies = rank(sorted[0]) != rank(sorted[sorted.len() - 1]);
+        // Knowing that a feature is constant only saves time, unless features are being drawn.
+        let unlikely = column.mostly_distinct && plan.tries_every_feature();
+        let varies = unlikely || rank(sorted[0]) != rank(sorted[sorted.len() - 1]);
         if varies {
             simd.vectorize(
                 #[inline(always)]

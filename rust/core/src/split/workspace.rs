@@ -6,10 +6,14 @@ use std::ops::Range;
 use super::Plan;
 use crate::data::radix::{self, Sorter};
 use crate::data::{NonZero, Ranks, select_rows};
+use crate::simd::{SLACK, staged};
 use crate::{Result, Sample, memory};
 
 /// In a renumbering, a row that is left out.
-pub const ABSENT: u32 = u32::MAX;
+const ABSENT: u32 = u32::MAX;
+
+/// Nodes with no more rows than this do not keep their stretch of the sorted lists in order.
+pub const UNSORTED: usize = 2;
 
 /// An *entry* is a row's number with, where it fits, its class in the bits above.
 #[derive(Clone, Copy)]
@@ -92,19 +96,19 @@ impl<'a> Workspace<'a> {
         let lists = plan.presorted.iter().map(owned).collect();
         let sorted =
             plan.runtime.map(lists, |sorter: &mut Sorter, (feature, mut list): (usize, Vec<u32>)| {
-                if list.is_empty() && orders[feature].is_empty() {
-                    let keyed = rows
-                        .iter()
-                        .map(|&entry| radix::pack(data.ranks[feature].get(packing.row(entry)), entry));
-                    return memory::collected(sorter.sort(keyed)?.iter().map(|&item| item as u32));
+                if !list.is_empty() && rows.len() == data.n_rows {
+                    if packing.has_class {
+                        list.iter_mut().for_each(|row| *row = entry_of[*row as usize]);
+                    }
+                    list.extend([0; SLACK]);
+                    return Ok(list);
                 }
-                if list.is_empty() {
-                    list = memory::copied(&orders[feature])?;
+                if let Some(order) = [&list, &orders[feature]].into_iter().find(|order| !order.is_empty()) {
+                    return renumbered(order, rows.len(), |row| entry_of[row as usize]);
                 }
-                if packing.has_class || rows.len() < data.n_rows {
-                    renumber(&mut list, |row| entry_of[row as usize]);
-                }
-                Ok(list)
+                let keyed =
+                    rows.iter().map(|&entry| radix::pack(data.ranks[feature].get(packing.row(entry)), entry));
+                Ok(sorter.sort(keyed)?.iter().map(|&item| item as u32).chain([0; SLACK]).collect())
             })?;
         let nonzeros =
             renumber_nonzeros(data.nonzeros.as_deref().unwrap_or(&[]), |row| entry_of[row as usize])?;
@@ -123,24 +127,33 @@ impl<'a> Workspace<'a> {
         })
     }
 
-    /// A compact copy of some rows of one node. `number[row]` is a row's place in `rows`, or
-    /// [`ABSENT`] for the node's other rows. Sorted lists for which `is_unused` holds are not copied.
+    /// A compact copy of some rows of one node. `by_row` is scratch with a place for every row here.
+    /// Sorted lists for which `is_unused` holds are not copied.
     pub fn subset(
         &self,
         span: &Span,
         rows: &[u32],
-        number: &[u32],
+        by_row: &mut [u32],
         is_unused: impl Fn(usize) -> bool,
     ) -> Result<Self> {
         let sample = self.sample.select(rows)?;
         let packing = Packing::new(rows.len(), &sample);
         let entries =
             memory::collected((0..rows.len() as u32).map(|row| packing.entry(row, &sample.labels)))?;
-        let entry_of = |entry| *entries.get(number[self.packing.row(entry)] as usize).unwrap_or(&ABSENT);
+        if !self.sorted.is_empty() || !self.nonzeros.is_empty() {
+            if rows.len() < span.rows.len() {
+                self.rows(span).for_each(|row| by_row[row] = ABSENT);
+            }
+            rows.iter().zip(&entries).for_each(|(&row, &entry)| by_row[row as usize] = entry);
+        }
+        let (old, by_row) = (self.packing, &*by_row);
+        let entry_of = move |entry| by_row[old.row(entry)];
         let list = |(index, list): (usize, &Vec<u32>)| {
-            let mut list = memory::copied(if is_unused(index) { &[] } else { &list[span.rows.clone()] })?;
-            renumber(&mut list, entry_of);
-            Ok(list)
+            if is_unused(index) {
+                Ok(Vec::new())
+            } else {
+                renumbered(&list[span.rows.clone()], rows.len(), entry_of)
+            }
         };
         let ranks = match &self.ranks {
             Cow::Borrowed(ranks @ [Ranks::Sparse { .. }, ..]) => Cow::Borrowed(*ranks),
@@ -157,6 +170,41 @@ impl<'a> Workspace<'a> {
             sample: Cow::Owned(sample),
             entries,
         })
+    }
+
+    /// A copy of one node's lists that shares everything else, if that is borrowed and never changes.
+    pub fn slice(&self, span: &Span, is_unused: impl Fn(usize) -> bool) -> Option<Result<Self>> {
+        let (&Cow::Borrowed(ranks), &Cow::Borrowed(sample), []) =
+            (&self.ranks, &self.sample, &self.exact[..])
+        else {
+            return None;
+        };
+        let list = |(index, list): (usize, &Vec<u32>)| {
+            memory::copied(if is_unused(index) { &[] } else { &list[span.rows.start..span.rows.end + SLACK] })
+        };
+        let copy = || {
+            Ok(Self {
+                ranks: Cow::Borrowed(ranks),
+                sample: Cow::Borrowed(sample),
+                origin: None,
+                entries: memory::copied(&self.entries[span.rows.clone()])?,
+                sorted: self.sorted.iter().enumerate().map(list).collect::<Result<_>>()?,
+                nonzeros: memory::copied(&self.nonzeros[span.nonzeros.clone()])?,
+                exact: Vec::new(),
+                ..*self
+            })
+        };
+        Some(copy())
+    }
+
+    /// About how many bytes a search reads by row number, and so out of order.
+    pub fn scattered_bytes(&self, plan: &Plan) -> usize {
+        let sorted_in_node = if self.nonzeros.is_empty() {
+            plan.walks.len() - plan.counted.len() - plan.presorted.len()
+        } else {
+            0
+        };
+        self.n_rows * (plan.counted.len() + 4 * sorted_in_node + 16 * exact_width(&self.sample))
     }
 
     /// Gives the rows new weights. Their `exact` sums are then out of date.
@@ -208,15 +256,21 @@ pub fn exact_width(sample: &Sample) -> usize {
     usize::from(sample.weights.is_some()) + sample.n_values
 }
 
+/// The `len` entries of a list that are not [`ABSENT`] under a new numbering, with slack after them.
 #[inline(always)]
-fn renumber(list: &mut Vec<u32>, entry_of: impl Fn(u32) -> u32) {
-    let mut kept = 0;
-    for at in 0..list.len() {
-        let entry = entry_of(list[at]);
-        list[kept] = entry;
-        kept += usize::from(entry != ABSENT);
+fn renumbered(list: &[u32], len: usize, entry_of: impl Fn(u32) -> u32) -> Result<Vec<u32>> {
+    let mut out = memory::reserved(len + SLACK)?;
+    if len == list.len() {
+        out.extend(list.iter().map(|&entry| entry_of(entry)).chain([0; SLACK]));
+        return Ok(out);
     }
-    list.truncate(kept);
+    out.resize(len + SLACK, 0);
+    let mut kept = 0;
+    staged(list, entry_of, |entry| {
+        out[kept] = entry;
+        kept += usize::from(entry != ABSENT);
+    });
+    Ok(out)
 }
 
 fn renumber_nonzeros(cells: &[NonZero], entry_of: impl Fn(u32) -> u32) -> Result<Vec<NonZero>> {

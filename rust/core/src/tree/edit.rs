@@ -39,6 +39,33 @@ impl Parts {
         Ok(out)
     }
 
+    /// Puts the nodes in depth-first order, in place.
+    pub(crate) fn sort_depth_first(&mut self) -> Result<()> {
+        let (n_nodes, width) = (self.nodes.len(), self.width);
+        let mut places: Vec<u32> = memory::zeroed(n_nodes)?;
+        for id in (0..n_nodes).rev() {
+            places[id] = 1 + self.children_of(id).iter().map(|&child| places[child as usize]).sum::<u32>();
+        }
+        // Each subtree's size gives way to its root's place.
+        places[0] = 0;
+        for id in 0..n_nodes {
+            let mut next = places[id] + 1;
+            for child in &mut self.children[self.nodes[id].child_range()] {
+                let size = std::mem::replace(&mut places[*child as usize], next);
+                (*child, next) = (next, next + size);
+            }
+        }
+        for id in 0..n_nodes {
+            while places[id] as usize != id {
+                let other = places[id] as usize;
+                self.nodes.swap(id, other);
+                (0..width).for_each(|at| self.values.swap(id * width + at, other * width + at));
+                places.swap(id, other);
+            }
+        }
+        Ok(())
+    }
+
     /// Puts another tree's root in the place of a leaf, and appends the rest of it.
     pub(crate) fn graft(&mut self, leaf: usize, other: Self) -> Result<()> {
         let (shift, children, levels) =

@@ -1,7 +1,7 @@
 //! Nodes with more than two classes. A row costs the same however many there are.
 
 use super::weigh::Weigh;
-use super::{Entropy, Gini, Sweep};
+use super::{Entropy, Gini, Sweep, across};
 use crate::split::Frame;
 use crate::{Result, memory};
 
@@ -14,6 +14,11 @@ pub trait Measure: Copy + Sync {
     fn term(self, weight: f64) -> f64;
     /// Minus impurity times weight, up to a multiple of the weight.
     fn purity(self, terms: f64, weight: f64) -> f64;
+    #[inline(always)]
+    fn add_terms(self, terms: &mut [Lanes; 2], left: &Lanes, total: &Lanes) {
+        terms[0] = std::array::from_fn(|lane| terms[0][lane] + self.term(left[lane]));
+        terms[1] = std::array::from_fn(|lane| terms[1][lane] + self.term(total[lane] - left[lane]));
+    }
     /// Whether both sides' purities add up to more than `bar`.
     #[inline(always)]
     fn exceeds(self, terms: [f64; 2], weights: [f64; 2], bar: f64) -> bool {
@@ -121,20 +126,6 @@ impl<'a, W: Weigh, M: Measure> ManyClasses<'a, W, M> {
         }
         terms.map(across)
     }
-}
-
-trait AddTerms: Measure {
-    #[inline(always)]
-    fn add_terms(self, terms: &mut [Lanes; 2], left: &Lanes, total: &Lanes) {
-        terms[0] = std::array::from_fn(|lane| terms[0][lane] + self.term(left[lane]));
-        terms[1] = std::array::from_fn(|lane| terms[1][lane] + self.term(total[lane] - left[lane]));
-    }
-}
-impl<M: Measure> AddTerms for M {}
-
-#[inline(always)]
-fn across([a, b, c, d]: Lanes) -> f64 {
-    (a + c) + (b + d)
 }
 
 impl<W: Weigh, M: Measure> Sweep for ManyClasses<'_, W, M> {

@@ -1,8 +1,8 @@
 //! Squared error of one output.
 
 use super::weigh::Weigh;
-use super::{Cell, Sweep};
-use crate::split::walk::scan_each_row;
+use super::{Cell, Sweep, across};
+use crate::split::walk::{Leap, scan_blocks, scan_each_row};
 use crate::split::{Frame, Judge};
 
 /// A bin is a weight and a weighted sum, after a count (and before padding) unless every weight is 1.
@@ -41,9 +41,13 @@ impl<W: Weigh> Mean<W> {
     }
 
     #[inline(always)]
+    fn excess(&self) -> f64 {
+        self.left[2] - self.mean * (self.left[1] + self.l2)
+    }
+
+    #[inline(always)]
     fn fraction(&self) -> [f64; 2] {
-        let weight = self.left[1] + self.l2;
-        let excess = self.left[2] - self.mean * weight;
+        let (weight, excess) = (self.left[1] + self.l2, self.excess());
         [excess * excess, weight * (self.span - weight)]
     }
 }
@@ -126,8 +130,7 @@ impl<W: Weigh> Sweep for Mean<W> {
 
     #[inline(always)]
     fn may_beat(&self, floor: f64) -> bool {
-        let [above, below] = self.fraction();
-        above > (floor + self.shrinkage) * self.per_span * below
+        self.may_hold_winner(self.fraction(), floor)
     }
 
     #[inline(always)]
@@ -138,9 +141,41 @@ impl<W: Weigh> Sweep for Mean<W> {
 
     #[inline(always)]
     fn scan(&mut self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
-        // A copy lives in registers.
-        let mut sweep = *self;
-        scan_each_row(&mut sweep, entries, rank, judge);
-        self.left = sweep.left;
+        match entries.len() {
+            0..64 => scan_each_row(&mut { *self }, entries, rank, judge),
+            64..2048 => scan_blocks::<_, 16>(self, entries, rank, judge),
+            _ => scan_blocks::<_, 64>(self, entries, rank, judge),
+        }
+    }
+}
+
+/// Within a block, the left side's excess over the mean strays from the middle of its values at the
+/// ends by at most half the rows' summed distances from the mean.
+impl<W: Weigh> Leap for Mean<W> {
+    /// Bounds on the two parts of [`Self::fraction`].
+    type Reach = [f64; 2];
+
+    #[inline(always)]
+    fn leap<const BLOCK: usize>(&mut self, block: &[u32; BLOCK]) -> [f64; 2] {
+        let (before, first) = (self.excess(), self.left[1] + self.l2 + self.rows.weighted_value(block[0])[0]);
+        let (mut weights, mut sums, mut distances) = ([0.0; 4], [0.0; 4], [0.0; 4]);
+        for four in block.as_chunks::<4>().0 {
+            let rows: [_; 4] = std::array::from_fn(|lane| self.rows.weighted_value(four[lane]));
+            weights = std::array::from_fn(|lane| weights[lane] + rows[lane][0]);
+            sums = std::array::from_fn(|lane| sums[lane] + rows[lane][1]);
+            distances = std::array::from_fn(|lane| {
+                distances[lane] + (rows[lane][1] - self.mean * rows[lane][0]).abs()
+            });
+        }
+        self.left =
+            [self.left[0] + BLOCK as f64, self.left[1] + across(weights), self.left[2] + across(sums)];
+        let most = 0.500_001 * ((before + self.excess()).abs() + across(distances));
+        let ends = [first * (self.span - first), self.fraction()[1]];
+        [most * most, if ends[0] < ends[1] { ends[0] } else { ends[1] }]
+    }
+
+    #[inline(always)]
+    fn may_hold_winner(&self, [above, below]: [f64; 2], floor: f64) -> bool {
+        above > (floor + self.shrinkage) * self.per_span * below
     }
 }

@@ -84,11 +84,17 @@ pub trait Sweep: Sync + Sized {
         unreachable!("this sweep scores its own cuts")
     }
 
-    /// Submits the cuts after each but the last of `entries`, which are in order of `rank`.
+    /// Submits the cuts after each but the last of `entries`, which are in order of `rank`. The sweep
+    /// needs a reset afterwards.
     #[inline(always)]
     fn scan(&mut self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
         scan_each_row(self, entries, rank, judge);
     }
+}
+
+#[inline(always)]
+fn across([a, b, c, d]: [f64; 4]) -> f64 {
+    (a + c) + (b + d)
 }
 
 /// Work that is compiled once for each kind of sweep.

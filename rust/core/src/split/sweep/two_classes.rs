@@ -1,9 +1,9 @@
 //! Nodes with two classes, where whole blocks of cuts can be ruled out at once.
 
 use super::weigh::Weigh;
-use super::{Entropy, Gini, Sweep};
+use super::{Entropy, Gini, Sweep, across};
 use crate::criterion::{Criterion, Envelope};
-use crate::split::walk::scan_each_row;
+use crate::split::walk::{Leap, scan_blocks};
 use crate::split::{Frame, Judge, TIE};
 
 type Pair = [f64; 2];
@@ -140,63 +140,27 @@ impl<W: Weigh, M: Measure> TwoClasses<W, M> {
     fn beats_at(&self, left: Pair, floor: f64) -> bool {
         self.measure.may_beat(left, self.total.sums, self.parent, floor)
     }
+}
 
-    /// Every cut within a block lies in the box that the class weights at its ends span, and a
-    /// convex gain is highest at a corner of the box.
+/// Every cut within a block lies in the box that the class weights at its ends span, and a convex gain
+/// is highest at a corner of the box.
+impl<W: Weigh, M: Measure> Leap for TwoClasses<W, M> {
+    type Reach = Pair;
+
     #[inline(always)]
-    fn scan_blocks<const BLOCK: usize>(
-        &mut self,
-        entries: &[u32],
-        rank: &impl Fn(u32) -> u32,
-        judge: &mut Judge,
-    ) {
-        let (blocks, _) = entries[..entries.len() - 1].as_chunks::<BLOCK>();
-        let mut scouted = false;
-        for (index, block) in blocks.iter().enumerate() {
-            let before = self.left;
-            self.push_rows(block);
-            let ([a, b], [c, d], floor) = (before.sums, self.left.sums, judge.floor);
-            let corners = [[a, b], [a, d], [c, b], [c, d]];
-            let open = |this: &Self, floor| {
-                corners.iter().fold(false, |any, &corner| any | this.beats_at(corner, floor))
-            };
-            if !open(self, floor) {
-                continue;
-            }
-            if !std::mem::replace(&mut scouted, true) {
-                self.scout::<BLOCK>(&entries[(index + 1) * BLOCK - 1..], rank, judge);
-                if !open(self, judge.floor) {
-                    continue;
-                }
-            }
-            self.left = before;
-            scan_each_row(self, &entries[index * BLOCK..][..=BLOCK], rank, judge);
-        }
-        scan_each_row(self, &entries[blocks.len() * BLOCK..], rank, judge);
+    fn leap<const BLOCK: usize>(&mut self, block: &[u32; BLOCK]) -> Pair {
+        let before = self.left.sums;
+        self.push_rows(block);
+        before
     }
 
-    /// Submits the best of the block ends ahead, so that the slope leading up to it can be skipped.
-    /// The first of `entries` is on the left already.
     #[inline(always)]
-    fn scout<const BLOCK: usize>(&self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
-        let (mut ahead, mut best, mut floor) = (*self, None, judge.floor);
-        for (index, block) in entries[1..entries.len() - 1].as_chunks::<BLOCK>().0.iter().enumerate() {
-            ahead.push_rows(block);
-            let end = (index + 1) * BLOCK;
-            if ahead.may_beat(floor) && judge.admits(&ahead) {
-                (best, floor) = (Some((ahead.left, end)), floor.max(ahead.gain()));
-            }
-        }
-        let Some((left, mut end)) = best else { return };
-        ahead.left = left;
-        while end + 1 < entries.len() {
-            let (at, next) = (rank(entries[end]), rank(entries[end + 1]));
-            if at != next {
-                return judge.submit(&ahead, at, next);
-            }
-            end += 1;
-            ahead.push_row(entries[end]);
-        }
+    fn may_hold_winner(&self, [a, b]: Pair, floor: f64) -> bool {
+        let [c, d] = self.left.sums;
+        self.beats_at([a, b], floor)
+            | self.beats_at([a, d], floor)
+            | self.beats_at([c, b], floor)
+            | self.beats_at([c, d], floor)
     }
 }
 
@@ -247,7 +211,21 @@ impl<W: Weigh, M: Measure> Sweep for TwoClasses<W, M> {
             self.left.sums[0] += f64::from(entries.len() as i32 - second);
             self.left.sums[1] += f64::from(second);
         } else {
-            entries.iter().for_each(|&entry| self.push_row(entry));
+            let (fours, rest) = entries.as_chunks::<4>();
+            let (mut all, mut second) = ([0.0; 4], [0.0; 4]);
+            for four in fours {
+                let weights: [f64; 4] = std::array::from_fn(|lane| self.rows.weight(four[lane]).into());
+                let masks: [u64; 4] = std::array::from_fn(|lane| {
+                    u64::from(self.rows.class(four[lane]) == self.second).wrapping_neg()
+                });
+                all = std::array::from_fn(|lane| all[lane] + weights[lane]);
+                second = std::array::from_fn(|lane| {
+                    second[lane] + f64::from_bits(weights[lane].to_bits() & masks[lane])
+                });
+            }
+            self.left.sums =
+                [self.left.sums[0] + (across(all) - across(second)), self.left.sums[1] + across(second)];
+            rest.iter().for_each(|&entry| self.push_row(entry));
         }
         self.left.count = count;
     }
@@ -308,11 +286,9 @@ impl<W: Weigh, M: Measure> Sweep for TwoClasses<W, M> {
 
     #[inline(always)]
     fn scan(&mut self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
-        let mut sweep = *self;
         match entries.len() {
-            0..512 => sweep.scan_blocks::<16>(entries, rank, judge),
-            _ => sweep.scan_blocks::<64>(entries, rank, judge),
+            0..512 => scan_blocks::<_, 16>(self, entries, rank, judge),
+            _ => scan_blocks::<_, 64>(self, entries, rank, judge),
         }
-        *self = sweep;
     }
 }

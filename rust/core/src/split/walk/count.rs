@@ -2,6 +2,7 @@
 
 use super::groups::BinGroups;
 use crate::data::Rank;
+use crate::simd::{bits_of, staged};
 use crate::split::sweep::Sweep;
 use crate::split::workspace::Packing;
 use crate::{Result, memory};
@@ -10,8 +11,8 @@ use crate::{Result, memory};
 pub struct Counter {
     /// All zero between uses.
     cells: Vec<u64>,
-    /// A bit for each rank seen; all zero between uses.
-    seen: Vec<u64>,
+    /// A flag for each rank seen; all zero between uses.
+    seen: Vec<u8>,
     ranks: Vec<u32>,
 }
 
@@ -29,36 +30,46 @@ impl Counter {
         let cells: &mut [S::Cell] =
             bytemuck::cast_slice_mut(memory::at_least(&mut self.cells, n_ranks * width)?);
         let present = memory::at_least(&mut self.ranks, n_ranks + 1)?;
-        let mut tally = |entry: u32| {
-            let rank = ranks[packing.row(entry)].wide() as usize;
-            S::tally::<true>(sweep.read(entry), &mut cells[rank * width..]);
+        let read = |entry: u32| (ranks[packing.row(entry)].wide() as usize, sweep.read(entry));
+        let mut tally = |(rank, row): (usize, S::Row)| {
+            S::tally::<true>(row, &mut cells[rank * width..]);
             rank
         };
         let mut n_present = 0;
-        let mut list = |word: usize, mut bits: u64| {
-            while bits != 0 {
-                present[n_present] = word as u32 * 64 + bits.trailing_zeros();
-                (n_present, bits) = (n_present + 1, bits & (bits - 1));
-            }
-        };
         if n_ranks <= 64 {
-            list(0, entries.iter().fold(0, |bits, &entry| bits | 1 << (tally(entry) % 64)));
+            let mut bits = 0;
+            staged(
+                entries,
+                read,
+                #[inline(always)]
+                |row| bits |= 1 << (tally(row) % 64),
+            );
+            list(0, bits, present, &mut n_present);
         } else if entries.len() >= 2 * n_ranks {
-            entries.iter().for_each(|&entry| _ = tally(entry));
+            staged(
+                entries,
+                read,
+                #[inline(always)]
+                |row| _ = tally(row),
+            );
             n_present = filled::<S>(&cells[..n_ranks * width], width, present);
         } else {
-            // Each bit of `coarse` stands for `span` words of `seen`.
+            // Each bit of `coarse` stands for `span` blocks of 64 ranks.
             let span = n_ranks.div_ceil(64 * 64).next_power_of_two();
-            let seen = memory::at_least(&mut self.seen, 64 * span)?;
+            let seen = memory::at_least(&mut self.seen, 64 * 64 * span)?;
             let mut coarse = 0_u64;
-            for &entry in entries {
-                let rank = tally(entry);
-                seen[rank / 64] |= 1 << (rank % 64);
+            let mark = |row| {
+                let rank = tally(row);
+                seen[rank] = u8::MAX;
                 coarse |= 1 << ((rank / 64) >> span.ilog2());
-            }
+            };
+            staged(entries, read, mark);
+            let blocks = seen.as_chunks_mut::<64>().0;
             while coarse != 0 {
                 let first = coarse.trailing_zeros() as usize * span;
-                (first..first + span).for_each(|word| list(word, std::mem::take(&mut seen[word])));
+                for (word, block) in (first..).zip(&mut blocks[first..first + span]) {
+                    list(word, bits_of(&std::mem::replace(block, [0; 64])), present, &mut n_present);
+                }
                 coarse &= coarse - 1;
             }
         }
@@ -89,9 +100,21 @@ impl Counter {
 #[inline(always)]
 fn filled<S: Sweep>(cells: &[S::Cell], width: usize, present: &mut [u32]) -> usize {
     let mut n_present = 0;
-    for (rank, bin) in cells.chunks_exact(width).enumerate() {
-        present[n_present] = rank as u32;
-        n_present += usize::from(S::is_filled(bin));
+    for (word, bins) in cells.chunks(64 * width).enumerate() {
+        let bits = bins
+            .chunks_exact(width)
+            .zip(0..)
+            .fold(0, |bits, (bin, at)| bits | u64::from(S::is_filled(bin)) << at);
+        list(word, bits, present, &mut n_present);
     }
     n_present
+}
+
+/// Appends the ranks whose bits are set in one word of a bitmap.
+#[inline(always)]
+fn list(word: usize, mut bits: u64, present: &mut [u32], n_present: &mut usize) {
+    while bits != 0 {
+        present[*n_present] = word as u32 * 64 + bits.trailing_zeros();
+        (*n_present, bits) = (*n_present + 1, bits & (bits - 1));
+    }
 }

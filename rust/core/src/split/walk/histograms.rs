@@ -1,6 +1,7 @@
 //! Histograms that a large node keeps, so that only its smaller child has to be counted.
 
 use crate::data::{Rank, Ranks};
+use crate::simd::staged;
 use crate::split::sweep::{Buffers, Sweep, WithSweep, with_sweep};
 use crate::split::{Plan, Scene, Walk};
 use crate::{Result, memory};
@@ -108,14 +109,16 @@ fn update<S: Sweep, R: Rank>(sweep: &S, scene: &Scene, lanes: &mut [Lane<R, S::C
         macro_rules! pass {
             ($add:literal, $cells:ident) => {{
                 let mut cells = lanes.each_mut().map(|lane| &mut *lane.$cells);
-                for &entry in scene.entries() {
-                    let bins = ranks.map(|ranks| ranks[packing.row(entry)].wide() as usize * width);
-                    let row = sweep.read(entry);
-                    cells
-                        .iter_mut()
-                        .zip(bins)
-                        .for_each(|(cells, bin)| S::tally::<$add>(row, &mut cells[bin..]));
-                }
+                let read = |entry| {
+                    let row = packing.row(entry);
+                    (std::array::from_fn::<_, N, _>(|lane| ranks[lane][row].wide()), sweep.read(entry))
+                };
+                let write = |(ranks, row): ([u32; N], S::Row)| {
+                    (0..N).for_each(|lane| {
+                        S::tally::<$add>(row, &mut cells[lane][ranks[lane] as usize * width..])
+                    });
+                };
+                staged(scene.entries(), read, write);
             }};
         }
         if lanes[0].own.is_empty() {

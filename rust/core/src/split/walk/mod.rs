@@ -1,5 +1,6 @@
 //! Ways to visit a node's rows in the order of one feature, and the cuts tried along the way.
 
+mod blocks;
 mod count;
 mod groups;
 mod histograms;
@@ -10,6 +11,7 @@ mod sparse;
 mod subsets;
 mod thresholds;
 
+pub use blocks::{Leap, scan_blocks};
 pub use count::Counter;
 pub use groups::{Groups, RowGroups};
 pub use histograms::Histograms;
