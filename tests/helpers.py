@@ -108,3 +108,13 @@ def read_oracle(path):
         float_precision="round_trip",
     )
     return json.loads(path.read_text()), table.iloc[:, :-1], table.iloc[:, -1]
+
+
+AWKWARD = [
+    "it's \"quoted\" `so`",
+    "</script><b id=bold>&amp;",
+    r"$\frac{1$ and \N \l",
+    "two\nlines",
+    "年龄 ${x} __DATA__",
+    "'); DROP TABLE data; --",
+]

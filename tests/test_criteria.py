@@ -168,7 +168,7 @@ def test_a_gain_alone_drives_importances_and_pruning():
         tree.feature[tree.feature >= 0], (tree.gain * tree.weighted_n_node_samples)[tree.feature >= 0], 6
     )
     np.testing.assert_allclose(tree.compute_feature_importances(), worth / worth.sum())
-    assert 1 < cart(twoing, ccp_alpha=0.002).fit(X, Y).get_n_leaves() < tree.n_leaves
+    assert 1 < cart(twoing, ccp_alpha=0.004).fit(X, Y).get_n_leaves() < tree.n_leaves
 
 
 def test_batches_are_column_major_without_empty_or_negative_sums():

@@ -53,7 +53,7 @@ def test_a_worker_without_the_name_says_to_pass_the_object(registered):
 
 
 def test_an_unknown_name_lists_the_known():
-    with pytest.raises(ValueError, match=r"Did you mean 'gini'.*entropy, gain_ratio"):
+    with pytest.raises(ValueError, match=r"Did you mean 'gini'.*gain_ratio, gini"):
         DecisionTreeClassifier(criterion="ginny").fit(X, Y)
 
 

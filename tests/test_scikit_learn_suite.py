@@ -28,7 +28,7 @@ DELIBERATE = {
     ),
 }
 SWAP = """
-import sys, dtree_rs, pytest, sklearn.tree
+import sys, dtree_rs, pytest, sklearn.ensemble, sklearn.tree
 sklearn.tree.DecisionTreeClassifier = dtree_rs.DecisionTreeClassifier
 sklearn.tree.DecisionTreeRegressor = dtree_rs.DecisionTreeRegressor
 modules = [f"sklearn.tree.tests.{name}" for name in ("test_tree", "test_monotonic_tree")]

@@ -9,11 +9,30 @@ if TYPE_CHECKING:
     from . import pruning as pruning
     from . import stopping as stopping
     from . import testing as testing
+    from ._estimators.boosting import GradientBoostingClassifier as GradientBoostingClassifier
+    from ._estimators.boosting import GradientBoostingRegressor as GradientBoostingRegressor
     from ._estimators.c45 import C45Classifier as C45Classifier
     from ._estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
     from ._estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
+    from ._estimators.forest import RandomForestClassifier as RandomForestClassifier
+    from ._estimators.forest import RandomForestRegressor as RandomForestRegressor
+    from ._estimators.forest import ExtraTreesClassifier as ExtraTreesClassifier
+    from ._estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
     from ._estimators.id3 import ID3Classifier as ID3Classifier
+    from ._export.charts import plot_importances as plot_importances
+    from ._export.charts import plot_pruning_path as plot_pruning_path
+    from ._export.charts import plot_regions as plot_regions
+    from ._export.explain import explain as explain
+    from ._export.graphviz import export_graphviz as export_graphviz
+    from ._export.html import export_html as export_html
+    from ._export.onnx import to_onnx as to_onnx
+    from ._export.plot_tree import plot_tree as plot_tree
+    from ._export.rules import export_rules as export_rules
+    from ._export.sklearn import to_sklearn as to_sklearn
+    from ._export.sql import export_sql as export_sql
     from ._export.text import export_text as export_text
+    from ._files import load as load
+    from ._files import save as save
     from ._model import Model as Model
     from ._plugins.compiled import compiled as compiled
     from ._plugins.criterion import Criterion as Criterion
@@ -28,11 +47,30 @@ if TYPE_CHECKING:
     from ._tree import Tree as Tree
 
 _HOMES = {
+    "GradientBoostingClassifier": "_estimators.boosting",
+    "GradientBoostingRegressor": "_estimators.boosting",
     "C45Classifier": "_estimators.c45",
     "DecisionTreeClassifier": "_estimators.cart",
     "DecisionTreeRegressor": "_estimators.cart",
+    "RandomForestClassifier": "_estimators.forest",
+    "RandomForestRegressor": "_estimators.forest",
+    "ExtraTreesClassifier": "_estimators.forest",
+    "ExtraTreesRegressor": "_estimators.forest",
     "ID3Classifier": "_estimators.id3",
+    "plot_importances": "_export.charts",
+    "plot_pruning_path": "_export.charts",
+    "plot_regions": "_export.charts",
+    "explain": "_export.explain",
+    "export_graphviz": "_export.graphviz",
+    "export_html": "_export.html",
+    "to_onnx": "_export.onnx",
+    "plot_tree": "_export.plot_tree",
+    "export_rules": "_export.rules",
+    "to_sklearn": "_export.sklearn",
+    "export_sql": "_export.sql",
     "export_text": "_export.text",
+    "load": "_files",
+    "save": "_files",
     "Model": "_model",
     "compiled": "_plugins.compiled",
     "Criterion": "_plugins.criterion",
@@ -46,7 +84,7 @@ _HOMES = {
     "split_table": "_split_table",
     "Tree": "_tree",
 }
-_MODULES = ("criteria", "pruning", "stopping", "testing")
+_MODULES = ('criteria', 'pruning', 'stopping', 'testing')
 
 __all__ = list(_HOMES)
 

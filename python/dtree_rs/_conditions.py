@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from ._display import show_level, show_threshold
@@ -25,7 +25,7 @@ class Bound(NamedTuple):
 NO_LOW, NO_HIGH = Bound(-math.inf), Bound(math.inf)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Condition:
     """The values of one feature that take a branch, or a series of branches.
 
@@ -54,7 +54,7 @@ class Condition:
             codes = self.codes & other.codes
         low, high = max(self.low, other.low, key=_value), min(self.high, other.high, key=_value)
         missing, negated = self.missing and other.missing, self.negated and other.negated
-        return replace(self, missing=missing, low=low, high=high, codes=codes, negated=negated)
+        return type(self)(self.feature, self.name, self.about, missing, low, high, codes, negated, self.spread)
 
     @property
     def levels(self) -> list[Any]:
@@ -144,22 +144,28 @@ class Test(NamedTuple):
     def conditions(self, schema: Schema) -> list[Condition]:
         """One for each branch."""
         about = schema.feature(self.feature)
-        plain = Condition(
-            self.feature, schema.name(self.feature), about, False, spread=self.missing == SPREAD
-        )
-        conditions = [replace(plain, missing=branch == self.missing) for branch in range(self.n_branches)]
+        subject, spread = (self.feature, schema.name(self.feature), about), self.missing == SPREAD
+        bounds, codes, rest = [(NO_LOW, NO_HIGH)] * self.n_branches, [frozenset[int]()] * self.n_branches, STAY
         if not about.is_categorical:
             bound = Bound(self.threshold, self.below, self.above)
-            conditions = [replace(conditions[0], high=bound), replace(conditions[1], low=bound)]
-        if about.levels is None:
-            return conditions
-        branches = self._codes(about)
-        # An ordered level that training did not have is encoded as missing.
-        rest = self.missing if about.ordered else self.unlisted
-        conditions = [
-            replace(one, codes=frozenset(codes)) for one, codes in zip(conditions, branches, strict=True)
-        ]
+            bounds = [(NO_LOW, bound), (bound, NO_HIGH)]
+        if about.levels is not None:
+            # An ordered level that training did not have is encoded as missing.
+            codes, rest = list(map(frozenset, self._codes(about))), self.missing if about.ordered else self.unlisted
         if rest >= 0:
-            elsewhere = frozenset().union(*branches[:rest], *branches[rest + 1 :])
-            conditions[rest] = replace(conditions[rest], codes=elsewhere, negated=True)
-        return conditions
+            codes[rest] = frozenset[int]().union(*codes[:rest], *codes[rest + 1 :])
+            if spread:
+                codes[rest], rest = frozenset(about.codes.values()) - codes[rest], STAY
+        return [
+            Condition(*subject, branch == self.missing, *bounds[branch], codes[branch], branch == rest, spread)
+            for branch in range(self.n_branches)
+        ]
+
+    def leftover(self, schema: Schema) -> Condition | None:
+        """The values that take no single branch: they are spread, or get the node's own answer."""
+        about = schema.feature(self.feature)
+        strangers = about.is_categorical and (self.missing == SPREAD or self.unlisted == STAY)
+        if self.missing >= 0 and not strangers:
+            return None
+        codes = frozenset(about.codes.values() if strangers else ())
+        return Condition(self.feature, schema.name(self.feature), about, self.missing < 0, NO_HIGH, NO_HIGH, codes, strangers)

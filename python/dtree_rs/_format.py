@@ -1,5 +1,6 @@
 """The versioned state of a model, which pickles and saved files both hold."""
 
+from dataclasses import asdict
 from typing import Any, get_args
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from . import _core
 from ._input.column import TIME_KINDS, Kind
 from ._input.schema import Feature, Schema
-from ._model import Model
+from ._model import Boosting, Model
 from ._tree import Tree
 
 VERSION = 1
@@ -43,6 +44,8 @@ def to_state(model: Model) -> State:
         "classes": model.classes,
         "criterion": model.criterion,
         "width": model.trees[0]._core.width,
+        "is_ensemble": model.is_ensemble,
+        "boosting": model.boosting and asdict(model.boosting),
     }
     return VERSION, header, [buffer.tobytes() for tree in model.trees for buffer in tree._core.buffers()]
 
@@ -53,11 +56,15 @@ def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Mod
     schema, width = _schema(header), header["width"]
     classes = header["classes"] and tuple(header["classes"])
     n_classes = [len(one) for one in classes or ()]
-    _require(
-        classes is None or (sum(n_classes) == width and min(n_classes) > 0),
-        "its classes do not match its trees",
-    )
-    _require(len(arrays) == 4 and type(header["criterion"]) is str, "its header is invalid")
+    n_trees, is_ensemble, criterion = len(arrays) // 4, header["is_ensemble"] is True, header["criterion"]
+    valid = n_trees > 0 and len(arrays) == 4 * n_trees and (is_ensemble or n_trees == 1) and type(criterion) is str
+    _require(valid and type(width) is int and 0 < width <= _core.MAX_SIZE, "its header is invalid")
+    boosting = None if header["boosting"] is None else _boosting(header["boosting"], n_trees, n_classes)
+    if boosting is None:
+        _require(classes is None or (sum(n_classes) == width and min(n_classes) > 0), "its classes do not match its trees")
+    else:
+        _require(is_ensemble and width == 1, "its trees cannot be boosted")
+        n_classes = []
     trees = []
     for first in range(0, len(arrays), 4):
         nodes, children, levels, values = arrays[first : first + 4]
@@ -65,7 +72,7 @@ def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Mod
             Tree(_core.Tree(nodes, children, levels, values, width, schema.n_features), schema, n_classes)
         )
     _check_tests(trees, schema)
-    return Model(schema, classes, tuple(trees), header["criterion"])
+    return Model(schema, classes, tuple(trees), criterion, is_ensemble, boosting)
 
 
 def _require(condition: Any, problem: str) -> None:
@@ -99,6 +106,15 @@ def _schema(header: dict[str, Any]) -> Schema:
     return Schema(n_features, names and tuple(names), special, incomplete, bool(header["unseen_is_missing"]))
 
 
+def _boosting(fields: dict[str, Any], n_trees: int, n_classes: list[int]) -> Boosting:
+    link, n_scores, baseline, rates = (fields[name] for name in ("link", "n_scores", "baseline", "rates"))
+    shapes = {"identity": (1, []), "logit": (1, [2]), "half logit": (1, [2]), "softmax": (n_scores, [n_scores])}
+    valid = type(n_scores) is int and n_scores > 0 and shapes.get(link) == (n_scores, n_classes)
+    valid = valid and n_trees % n_scores == 0 and len(rates) == n_trees and (baseline is None or len(baseline) == n_scores)
+    _require(valid and np.isfinite([*rates, *(baseline or ())]).all(), "its boosting does not match its trees")
+    return Boosting(link, n_scores, baseline and tuple(map(float, baseline)), tuple(map(float, rates)))
+
+
 def _check_tests(trees: list[Tree], schema: Schema) -> None:
     """Each split must be of the kind that its feature has, and list only its levels."""
     sizes = dict(
@@ -115,6 +131,8 @@ def _check_tests(trees: list[Tree], schema: Schema) -> None:
         fits = (np.isnan(inner["threshold"]) == categorical).all() and (
             last_codes < counts[places][listing]
         ).all()
+        ordered = np.isin(inner["feature"], [index for index, one in schema.special.items() if one.ordered])
+        fits = fits and (inner["threshold"][ordered] >= 0).all()
         _require(fits and not (inner["threshold"] == -np.inf).any(), "a split does not match its feature")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._input.schema import Schema
 from ._settings import count_threads
 from ._tree import Tree
@@ -13,6 +14,31 @@ from ._types import Array, Encoded, Floats
 
 _FEW_ROWS = 1000
 """Below this, finding out how many threads are available takes longer than they could save."""
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """Tree `i`, times `rates[i]`, adds to raw score `i % n_scores`."""
+
+    link: str
+    """From raw scores to answers: "identity", "logit", "half logit" or "softmax"."""
+    n_scores: int
+    baseline: tuple[float, ...] | None
+    """The raw scores before the first tree, or None if another estimator supplies them."""
+    rates: tuple[float, ...]
+
+    def start(self) -> tuple[float, ...]:
+        if self.baseline is None:
+            raise ValueError("This model starts from another estimator, given as init, so it is not plain data.")
+        return self.baseline
+
+    def answers(self, scores: Floats) -> Floats:
+        if self.link == "identity":
+            return scores
+        if self.link != "softmax":
+            scores = np.column_stack([np.zeros(len(scores)), scores * (1 if self.link == "logit" else 2)])
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +54,9 @@ class Model:
     trees: tuple[Tree, ...]
     criterion: str
     """The name of the impurity, for display."""
+    is_ensemble: bool = False
+    boosting: Boosting | None = None
+    """How the trees add up. Without it, they are averaged."""
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """Each row's class or predicted value; a column for each output if there are several."""
@@ -38,10 +67,12 @@ class Model:
         return self._predict_proba(self.schema.encode(X), n_jobs)
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
-        """The leaf that each row reaches."""
+        """The leaf that each row reaches; in an ensemble, a column for each tree."""
         return self._apply(self.schema.encode(X), n_jobs)
 
     def _apply(self, x: Encoded, n_jobs: int | None) -> Array:
+        if self.is_ensemble:
+            return self._ensemble.apply(x, self._threads(x, n_jobs)).reshape(-1, len(self.trees))
         return self.trees[0]._core.apply(x, self._threads(x, n_jobs))
 
     def _predict(self, x: Encoded, n_jobs: int | None) -> Array:
@@ -59,8 +90,20 @@ class Model:
         return 1 if x.shape[0] * len(self.trees) < _FEW_ROWS else count_threads(n_jobs)
 
     def _values(self, x: Encoded, n_jobs: int | None) -> Floats:
-        core = self.trees[0]._core
-        return core.predict(x, self._threads(x, n_jobs)).reshape(-1, core.width)
+        if self.boosting is not None:
+            return self.boosting.answers(self._sums(x, n_jobs) + self.boosting.start())
+        sums = self._sums(x, n_jobs)
+        return sums / len(self.trees) if self.is_ensemble else sums
+
+    def _sums(self, x: Encoded, n_jobs: int | None) -> Floats:
+        return self._ensemble.predict(x, self._threads(x, n_jobs)).reshape(-1, self._ensemble.width)
+
+    @cached_property
+    def _ensemble(self) -> _core.Ensemble:
+        cores = [tree._core for tree in self.trees]
+        if self.boosting is None:
+            return _core.Ensemble(cores, [1.0] * len(cores), 1)
+        return _core.Ensemble(cores, list(self.boosting.rates), self.boosting.n_scores)
 
     def _by_output(self, values: Floats) -> list[Floats]:
         return np.split(values, np.cumsum([len(classes) for classes in self.classes or ()])[:-1], axis=1)
@@ -81,7 +124,28 @@ class Model:
     def _node_answers(self) -> Array | None:
         """Each node's prediction, if one node answers for each row."""
         tree = self.trees[0]
-        return None if tree._spreads else np.ascontiguousarray(self._answers(tree._values))
+        return None if self.is_ensemble or tree._spreads else np.ascontiguousarray(self._answers(tree._values))
+
+    def _attributes(self) -> dict[str, Any]:
+        """What scikit-learn's protocol calls the features and classes of a fitted estimator."""
+        attributes: dict[str, Any] = {"n_features_in_": self.schema.n_features, "n_outputs_": self.trees[0].n_outputs}
+        if self.schema.names is not None:
+            attributes["feature_names_in_"] = np.array(self.schema.names, dtype=object)
+        if self.classes is not None:
+            classes, single = [one.copy() for one in self.classes], len(self.classes) == 1
+            attributes["classes_"] = classes[0] if single else classes
+            attributes["n_classes_"] = len(classes[0]) if single else np.array([len(one) for one in classes])
+        return attributes
+
+    def _importances(self) -> Floats:
+        """Each feature's share of the gain. In a forest, every tree has the same say."""
+        total = np.sum([tree.compute_feature_importances(self.boosting is None) for tree in self.trees], axis=0)
+        return total / (total.sum() or 1)
+
+    def _repr_svg_(self) -> str | None:
+        from ._export.svg import top_as_svg
+
+        return None if self.is_ensemble else top_as_svg(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from ._format import reduce_model

@@ -22,6 +22,8 @@ class Settings:
     c45_min_weight: float | None = None
     max_bins: int | None = None
     seed: int = 0
+    origin: tuple[int, int] = (0, 0)
+    """The depth and path of the root within a larger tree."""
     threads: int = 1
     # These two change the speed and never the tree. Tests and benchmarks set them.
     strategy: str | None = None

@@ -12,6 +12,7 @@ from ._plugins import scoring, stopping
 from ._settings import Settings
 from ._tree import Tree
 from ._types import Array, Floats
+from .criteria import SquaredError
 
 
 def count_scale(weights: Floats | None) -> float:
@@ -38,7 +39,10 @@ def rows_with_weight(weights: Floats | None) -> Array | None:
 
 
 class Training:
-    """Rows of weight zero are dropped here, unless `keep_rows`; `kept` then lists the others."""
+    """Rows of weight zero are dropped here; `kept` then lists the others.
+
+    With `boosts`, the trees are boosting's: they fit gradients by least squares.
+    """
 
     def __init__(
         self,
@@ -53,19 +57,19 @@ class Training:
         categorical_features: Any = "from_dtype",
         class_weight: Any = None,
         multi_output: bool = True,
-        keep_rows: bool = False,
+        balance_by_weight: bool = False,
+        boosts: bool = False,
     ) -> None:
-        self.criterion = scoring.as_criterion(criterion, task)
+        self.criterion = SquaredError() if boosts else scoring.as_criterion(criterion, task)
+        self._boosts = boosts
         table = Table(X)
         features.refuse_empty(table)
         self.n_rows = table.n_rows
         columns = targets.columns_of(y, table.n_rows, multi_output)
         self.targets = targets.read_values(columns) if task == "regression" else targets.read_classes(columns)
-        weights = targets.weigh_classes(
-            class_weight, self.targets, targets.read_weights(sample_weight, table.n_rows)
-        )
-        kept = rows_with_weight(weights)
-        self.kept = None if keep_rows else kept
+        weights = targets.read_weights(sample_weight, table.n_rows)
+        weights = targets.weigh_classes(class_weight, self.targets, weights, balance_by_weight)
+        self.kept = rows_with_weight(weights)
         self.schema, self.x = features.learn(table, categorical_features, algorithm, self.kept)
 
         self.native, self.adapter, self.stats = scoring.native_name(self.criterion), None, None
@@ -95,11 +99,13 @@ class Training:
     def criterion_name(self) -> str:
         return {None: "impurity", "gain_ratio": "entropy"}.get(self.native, str(self.native))
 
-    def trainer(self, settings: Settings, stopping_rules: Any = None) -> _core.Trainer:
+    def trainer(self, settings: Settings, stopping_rules: Any = None, weights_are_counts: bool = False) -> _core.Trainer:
         """Ranks the features."""
         rules, adapter = stopping.as_rules(stopping_rules), None
         if rules:
-            adapter = stopping.Adapter(rules, self.schema, self.targets, self.kept, count_scale(self.weights))
+            seen = replace(self.targets, classes=None) if self._boosts else self.targets
+            scale = 1.0 if weights_are_counts else count_scale(self.weights)
+            adapter = stopping.Adapter(rules, self.schema, seen, self.kept, scale)
         sample = as_sample(self.targets, self.weights, self.stats)
         trainer = _core.Trainer(
             self.x, self.schema.categorical_mask(), sample, settings, self.engine_criterion, adapter

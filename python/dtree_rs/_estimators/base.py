@@ -41,20 +41,16 @@ class Estimator(BaseEstimator):
 
     def _set_fitted(self, model: Model, **attributes: Any) -> None:
         """Replaces the whole fitted state. Nothing that can fail comes after this in a fit."""
-        attributes.update(
-            model_=model, n_features_in_=model.schema.n_features, n_outputs_=model.trees[0].n_outputs
-        )
-        if model.schema.names is not None:
-            attributes["feature_names_in_"] = np.array(model.schema.names, dtype=object)
-        if model.classes is not None:
-            classes, single = [one.copy() for one in model.classes], len(model.classes) == 1
-            attributes["classes_"] = classes[0] if single else classes
-            attributes["n_classes_"] = len(classes[0]) if single else np.array([len(one) for one in classes])
-            attributes["n_outputs_"] = len(classes)
+        attributes.update(model._attributes(), model_=model)
         state = vars(self)
         for name in [name for name in state if name.endswith("_") and not name.startswith("_")]:
             del state[name]
         state.update(attributes)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the total gain."""
+        return self._fitted()._importances()
 
     def predict(self, X: Any) -> Array:
         """Each row's class or predicted value; a column for each output if there are several."""

@@ -17,7 +17,7 @@ _SMALL_FIT = 25_000
 def common_settings(estimator: Any, training: Training) -> Settings:
     n_rows, n_features = training.x.shape
     small = (
-        estimator.n_jobs is None and n_rows * n_features * getattr(estimator, "n_estimators", 1) < _SMALL_FIT
+        estimator.n_jobs is None and n_rows * n_features * _checks.whole("n_estimators", getattr(estimator, "n_estimators", 1), 1) < _SMALL_FIT
     )
     seed = estimator.random_state
     if not (

@@ -12,7 +12,7 @@ from .._progress import progress_bar
 from .._settings import Settings
 from .._training import Training
 from .._tree import Tree
-from .._types import Array, Floats
+from .._types import Array
 from .base import Estimator
 
 _UNROUTED = {"check_input": metadata_routing.UNUSED}
@@ -112,11 +112,6 @@ class SingleTree(Estimator):
     def tree_(self) -> Tree:
         """The fitted tree."""
         return self._fitted().trees[0]
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each feature's share of the total gain."""
-        return self.tree_.compute_feature_importances()
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
         """Each row's class or predicted value; a column for each output if there are several."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .. import _checks
-from .._conditions import STAY, Condition
+from .._conditions import Condition
 from .._display import show_rounded
 from .._model import Model
 
@@ -25,7 +26,7 @@ class View:
         self, source: Any, feature_names: Sequence[str] | None = None, class_names: Any = None
     ) -> None:
         self.model = as_model(source)
-        if len(self.model.trees) > 1:
+        if self.model.is_ensemble:
             raise ValueError("This shows a single tree; pass one of the ensemble's estimators_.")
         self.tree, self.schema, classes = self.model.trees[0], self.model.schema, self.model.classes
         if feature_names is not None:
@@ -52,23 +53,6 @@ class View:
             else []
         )
 
-    def staying(self, node: int) -> Condition | None:
-        """The values that take no branch of an inner node, and so get its own answer."""
-        test = self.tree._test(node)
-        others = test.unlisted == STAY and not self.schema.unseen_is_missing
-        if not others and test.missing != STAY:
-            return None
-        listed = frozenset(code for code, _ in test.levels) if others else frozenset()
-        about = self.schema.feature(test.feature)
-        return Condition(
-            test.feature,
-            self.schema.name(test.feature),
-            about,
-            test.missing == STAY,
-            codes=listed,
-            negated=others,
-        )
-
     def walk(self, max_depth: int | None = None) -> Iterator[tuple[int, int, int, Condition | None]]:
         """Each node, depth first, with its depth, its parent and the condition that leads to it."""
         deepest = _checks.optional_whole("max_depth", max_depth, 0)
@@ -86,6 +70,15 @@ class View:
         return condition.describe(
             decimals=decimals, mention_missing=condition.feature in self.schema.incomplete
         )
+
+    def prediction(self, node: int) -> Any:
+        """What `predict` gives for a row that ends at this node, as a Python value."""
+        return self._predictions[node]
+
+    @cached_property
+    def _predictions(self) -> list[Any]:
+        answers = self.model._answers(self.tree._values)
+        return list(answers) if answers.dtype.kind in "mM" else answers.tolist()
 
     def answer(self, node: int, decimals: int) -> str:
         """The node's class or value; a list of these if there are several outputs."""

@@ -157,8 +157,11 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return weights
 
 
-def weigh_classes(class_weight: Any, targets: Targets, weights: Floats | None) -> Floats | None:
-    """The weights times each row's class weight, over all outputs."""
+def weigh_classes(class_weight: Any, targets: Targets, weights: Floats | None, by_weight: bool = False) -> Floats | None:
+    """The weights times each row's class weight, over all outputs.
+
+    "balanced" evens out the classes' rows, or with `by_weight` their weights.
+    """
     if class_weight is None or targets.classes is None:
         return weights
     n_outputs = len(targets.classes)
@@ -176,8 +179,8 @@ def weigh_classes(class_weight: Any, targets: Targets, weights: Floats | None) -
         if isinstance(wanted, dict):
             factors = compute_class_weight(wanted, classes=classes, y=classes)
         else:
-            counts = np.bincount(indices if weights is None else indices[weights > 0], minlength=len(classes))
-            factors = counts.sum() / np.maximum(np.count_nonzero(counts) * counts, 1)
+            counts = np.bincount(indices, weights if by_weight or weights is None else weights > 0, len(classes))
+            factors = counts.sum() / np.where(counts > 0, np.count_nonzero(counts) * counts, 1)
         if not (np.isfinite(factors) & (factors >= 0)).all():
             _checks.refuse("class_weight", class_weight, "finite and not negative")
         product = product * factors[indices]

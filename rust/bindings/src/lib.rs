@@ -1,7 +1,9 @@
 //! `dtree_rs._core`: conversions, errors and callbacks between Python and `dtree-core`.
 
 mod arrays;
+mod counted;
 mod criterion;
+mod ensemble;
 mod pruning;
 mod runtime;
 mod stopping;
@@ -12,6 +14,10 @@ mod tree;
 mod _core {
     #[pymodule_export]
     use crate::arrays::{Sample, Sparse};
+    #[pymodule_export]
+    use crate::counted::{bin_edges, count_bins, split_bins};
+    #[pymodule_export]
+    use crate::ensemble::{Booster, Ensemble, bootstrap_counts, grow_forest};
     #[pymodule_export]
     use crate::pruning::Evidence;
     #[pymodule_export]

@@ -31,6 +31,7 @@ pub struct Settings {
     c45_min_weight: Option<f64>,
     max_bins: Option<usize>,
     seed: u64,
+    origin: (usize, u64),
     threads: usize,
     strategy: Option<String>,
     portable: bool,
@@ -39,12 +40,16 @@ pub struct Settings {
 /// Everything about a tree but its rows.
 pub struct Recipe {
     settings: Settings,
-    pub scoring: Scoring,
+    scoring: Scoring,
     stopping: Option<Rules>,
 }
 
 impl Recipe {
-    pub fn params(&self) -> Params<'_> {
+    pub fn new(settings: Settings, criterion: &Bound<PyAny>, stopping: Option<Py<PyAny>>) -> PyResult<Self> {
+        Ok(Self { settings, scoring: Scoring::new(criterion)?, stopping: stopping.map(Rules) })
+    }
+
+    fn params(&self) -> Params<'_> {
         let settings = &self.settings;
         let id3 = settings.id3_min_gain.map(|min_gain| Algorithm::Id3 { min_gain });
         let c45 = settings.c45_min_weight.map(|min_weight| Algorithm::C45 { min_weight });
@@ -62,6 +67,7 @@ impl Recipe {
             monotonic: settings.monotonic.clone(),
             stopping: self.stopping.as_ref().map(|rules| rules as &dyn StoppingRule),
             seed: settings.seed,
+            origin: settings.origin,
             strategy: settings.strategy.as_deref().map(|name| match name {
                 "count" => Strategy::Count,
                 "presorted" => Strategy::Presorted,
@@ -89,7 +95,7 @@ impl Recipe {
 pub struct Trainer {
     data: RwLock<Dataset>,
     pub sample: Py<Sample>,
-    pub recipe: Recipe,
+    recipe: Recipe,
     #[pyo3(get)]
     incomplete: Vec<usize>,
 }
@@ -120,7 +126,7 @@ impl Trainer {
         criterion: &Bound<PyAny>,
         stopping: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let recipe = Recipe { settings, scoring: Scoring::new(criterion)?, stopping: stopping.map(Rules) };
+        let recipe = Recipe::new(settings, criterion, stopping)?;
         let features = Features::new(x)?;
         let matrix = features.matrix();
         let data = recipe.run(x.py(), None, |params, runtime| {

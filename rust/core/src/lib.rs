@@ -17,6 +17,7 @@
 
 pub mod criterion;
 pub mod data;
+pub mod ensemble;
 mod error;
 pub mod grow;
 mod memory;

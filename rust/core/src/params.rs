@@ -47,6 +47,8 @@ pub struct Params<'a> {
     pub monotonic: Vec<i8>,
     pub stopping: Option<&'a dyn StoppingRule>,
     pub seed: u64,
+    /// The depth and path of the root, where the tree is to become part of a larger one.
+    pub origin: (usize, u64),
     /// Uses this strategy wherever it applies, instead of the cheapest.
     pub strategy: Option<Strategy>,
 }
@@ -68,6 +70,7 @@ impl<'a> Params<'a> {
             monotonic: Vec::new(),
             stopping: None,
             seed: 0,
+            origin: (0, 0),
             strategy: None,
         }
     }

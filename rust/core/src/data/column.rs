@@ -128,6 +128,12 @@ impl Column {
         }
     }
 
+    /// The threshold between two ranks: their midpoint, unless rounding would reach the higher.
+    pub fn midpoint(&self, low: u32, high: u32) -> f64 {
+        let (below, above) = (self.range(low)[1], self.range(high)[0]);
+        Some(below.midpoint(above)).filter(|middle| *middle < above).unwrap_or(below)
+    }
+
     /// The highest rank in `low..=high` whose values are all at most `limit`, or else `low`.
     pub fn last_rank_within(&self, limit: f64, mut low: u32, mut high: u32) -> u32 {
         if let Scale::Float32 = self.scale {

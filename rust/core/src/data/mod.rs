@@ -8,6 +8,7 @@ pub(crate) mod radix;
 mod sample;
 mod sparse;
 
+pub use bins::bin_edges;
 pub(crate) use column::{Column, Rank, Ranks, with_ranks};
 pub use matrix::{Matrix, Number, SparseRows};
 pub use sample::Sample;
@@ -86,6 +87,22 @@ impl Dataset {
         let (columns, ranks, orders) =
             ranked.into_iter().map(|one| (one.column, one.ranks, one.order)).collect();
         Ok(Self { n_rows, columns, ranks, orders, nonzeros })
+    }
+
+    /// A stand-in for rows that are elsewhere, whose features are bin numbers or missing.
+    pub(crate) fn of_bins(n_bins: &[usize], categorical: &[bool]) -> Self {
+        let column = |(feature, &bins)| Column {
+            categorical: categorical.get(feature) == Some(&true),
+            ..Column::new(column::Scale::Offset(0.0), bins, true)
+        };
+        let (ranks, orders) = (vec![Ranks::U8(vec![0]); n_bins.len()], vec![Vec::new(); n_bins.len()]);
+        Self {
+            n_rows: 1,
+            columns: n_bins.iter().enumerate().map(column).collect(),
+            ranks,
+            orders,
+            nonzeros: None,
+        }
     }
 
     pub fn n_rows(&self) -> usize {

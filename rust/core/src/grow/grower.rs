@@ -71,7 +71,7 @@ impl<'a> Grower<'a> {
         let (plan, params) = (self.plan, self.plan.params);
         let (root, is_pure) = self.plant(&space)?;
         match params.max_leaf_nodes {
-            _ if is_pure || !self.may_split(0, 0) => drop(space),
+            _ if is_pure || !self.may_split(0, root.depth) => drop(space),
             Some(max_leaves) => self.best_first(space, root, max_leaves)?,
             None => self.depth_first(space, root)?,
         }
@@ -89,6 +89,8 @@ impl<'a> Grower<'a> {
         if !params.monotonic.is_empty() {
             finish::clip(&mut parts, &params.monotonic)?;
         }
+        parts.nodes.shrink_to_fit();
+        parts.values.shrink_to_fit();
         if plan.custom().is_some() { Tree::new(parts) } else { Ok(Tree::trusted(parts)) }
     }
 
@@ -110,7 +112,8 @@ impl<'a> Grower<'a> {
         self.parts.values = memory::zeroed(self.parts.width)?;
         let summary = summary::summarize(self.plan, space, &space.whole(), &mut self.parts.values)?;
         self.parts.nodes.push(summary.node);
-        Ok((Open { span: space.whole(), bounds: UNBOUNDED, ..Open::default() }, summary.is_pure))
+        let (depth, path) = self.plan.params.origin;
+        Ok((Open { depth, path, span: space.whole(), bounds: UNBOUNDED, ..Open::default() }, summary.is_pure))
     }
 
     fn depth_first(&mut self, space: Workspace<'a>, root: Open) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The one grower behind CART, ID3, C4.5, forests and boosting.
 
 mod children;
+mod counted;
 mod divide;
 mod finish;
 mod grower;
@@ -11,6 +12,7 @@ mod summary;
 
 use std::borrow::Cow;
 
+pub use counted::{count_bins, split_bins};
 pub use rule::Split;
 pub use stopping::{NodeView, StoppingRule};
 

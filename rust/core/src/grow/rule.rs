@@ -122,8 +122,7 @@ fn threshold(
         node.threshold = f64::INFINITY;
     } else {
         node.above = column.range(next)[0];
-        let middle = node.below.midpoint(node.above);
-        node.threshold = if middle < node.above { middle } else { node.below };
+        node.threshold = column.midpoint(at, next);
     }
     if plan.params.is_c45() {
         // Four steps of slack let 1.7 count as the midpoint of 1.6 and 1.8.

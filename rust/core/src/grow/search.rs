@@ -14,6 +14,12 @@ use crate::{Algorithm, Result, memory};
 /// node's path picks, so that ties do not inflate the first column's importance.
 const FIXED_ORDER_DEPTH: usize = 3;
 
+/// The feature that wins a tie at this node.
+pub fn first_feature(plan: &Plan, depth: usize, path: u64) -> u32 {
+    let rotates = depth > FIXED_ORDER_DEPTH && plan.params.algorithm == Algorithm::Cart;
+    if rotates { (((path >> 32) * plan.data.n_features() as u64) >> 32) as u32 } else { 0 }
+}
+
 pub struct Searcher {
     pub frame: Frame,
     /// One for each thread. The first holds the contests of the wave.
@@ -84,8 +90,7 @@ impl Searcher {
 
     fn list_all(&mut self, plan: &Plan, space: &Workspace, open: &Open) -> Result<()> {
         let n_features = plan.data.n_features() as u32;
-        let rotates = open.depth > FIXED_ORDER_DEPTH && plan.params.algorithm == Algorithm::Cart;
-        let first = if rotates { (((open.path >> 32) * u64::from(n_features)) >> 32) as u32 } else { 0 };
+        let first = first_feature(plan, open.depth, open.path);
         self.turns.clear();
         if plan.data.nonzeros.is_none() {
             let features = (first..n_features).chain(0..first).filter(|&feature| !open.constant.has(feature));

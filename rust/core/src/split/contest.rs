@@ -138,6 +138,12 @@ impl Contest {
         self.tolerance + TIE * self.top.abs()
     }
 
+    /// The floor, given that a cut with this gain will be entered.
+    pub fn floor_below(&self, gain: f64) -> f64 {
+        let least = (gain - self.tolerance - TIE * gain.abs()).next_down();
+        if self.mode == Mode::EveryCut { self.floor } else { self.floor.max(least) }
+    }
+
     /// Starts a series. Turns never go down.
     #[inline(always)]
     pub fn begin(&mut self, series: Series) {

@@ -52,7 +52,7 @@ impl Epoch {
 /// Rounds numbers whose magnitudes add up to `total`, so that all their sums are exact. Only zero
 /// becomes zero.
 #[inline(always)]
-fn rounding(total: f64) -> impl Fn(f64) -> f64 {
+pub fn rounding(total: f64) -> impl Fn(f64) -> f64 {
     let power = f64::from_bits((total.max(1e-290) * 1.001).to_bits() & 0x7FF << 52);
     let (shifter, quantum) = (2.0 * power, 2.0 * power * f64::EPSILON);
     move |value| {

@@ -1,7 +1,7 @@
 //! Admits the cuts that respect the leaf limits, and has them scored.
 
 use super::contest::{Contest, Cut, Mode, Series};
-use super::queue::Queue;
+use super::queue::{Queue, Slots};
 use super::sweep::Sweep;
 use super::{Frame, Plan};
 use crate::criterion::Criterion;
@@ -87,7 +87,10 @@ impl Judge {
         let cut = Cut { at, next, weights: sweep.weights() };
         if S::QUEUED {
             self.floor = self.floor.max(sweep.gain());
-            self.enqueue(sweep, cut);
+            if let Some(slots) = self.slots(sweep, 1) {
+                (0..sweep.n_sums()).for_each(|index| slots.sums[index * slots.stride] = sweep.sums(index)[0]);
+                (slots.weights[0], slots.ranks[0]) = (cut.weights[0], [at, next]);
+            }
         } else {
             self.enter(sweep.gain(), cut);
         }
@@ -101,14 +104,13 @@ impl Judge {
         }
     }
 
+    /// Places in the queue for up to `wanted` cuts, unless scoring has failed.
     #[inline(always)]
-    fn enqueue<S: Sweep>(&mut self, sweep: &S, cut: Cut) {
+    pub(super) fn slots<S: Sweep>(&mut self, sweep: &S, wanted: usize) -> Option<Slots<'_>> {
         if self.series.is_some() || self.queue.is_full() {
             self.make_room(sweep);
         }
-        if self.failure.is_none() {
-            self.queue.push(sweep, cut);
-        }
+        self.failure.is_none().then(|| self.queue.take(wanted))
     }
 
     #[inline(never)]

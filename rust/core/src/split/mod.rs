@@ -16,7 +16,7 @@ mod walk;
 mod workspace;
 
 pub use contest::{Candidate, Contest, Shape, TIE};
-pub use frame::{Epoch, Frame};
+pub use frame::{Epoch, Frame, rounding};
 pub use judge::Judge;
 pub use plan::{Plan, Walk};
 pub use scene::{Features, Scene, Scratch, Turn};

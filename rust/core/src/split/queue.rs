@@ -1,14 +1,14 @@
 //! Cuts that wait to be scored in one batch, gathered across features and nodes.
 
 use super::TIE;
-use super::contest::{Contest, Cut, Series};
+use super::contest::{Contest, Cut, Series, Shape};
 use super::sweep::Sweep;
 use crate::criterion::{Batch, Criterion, gains, impurities};
 use crate::{Result, memory};
 
 /// Enough cuts to hide the cost of a call into Python, and few enough to stay in the cache.
 fn capacity(width: usize) -> usize {
-    (12_000 / width).clamp(100, 4_000) | 8
+    (24_000 / width).clamp(100, 8_000) | 8
 }
 
 /// The waiting cuts of one series.
@@ -16,25 +16,35 @@ struct Run {
     contest: usize,
     series: Series,
     first: usize,
-    weight: f64,
+}
+
+/// Places for cuts, column by column.
+pub struct Slots<'a> {
+    /// The left sides' sums. The places of statistic `k` start at `k * stride`.
+    pub sums: &'a mut [f64],
+    pub stride: usize,
+    pub weights: &'a mut [f64],
+    /// The two ranks of each [`Cut`]. A threshold between equal ranks is passed over.
+    pub ranks: &'a mut [[u32; 2]],
 }
 
 #[derive(Default)]
 pub struct Queue {
     width: usize,
     capacity: usize,
-    /// The left sides' sums, column-major with `capacity` rows.
+    len: usize,
+    /// The left sides' sums and then their weights, column-major with `capacity` rows.
     left: Vec<f64>,
-    cuts: Vec<Cut>,
+    ranks: Vec<[u32; 2]>,
     runs: Vec<Run>,
-    /// Each run's sums over both sides, row-major.
+    /// Each run's sums and weight over both sides, row-major.
     totals: Vec<f64>,
 }
 
 impl Queue {
     #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.cuts.len() == self.capacity
+        self.len == self.capacity
     }
 
     pub fn series(&self) -> Option<Series> {
@@ -44,100 +54,118 @@ impl Queue {
     pub fn start(&mut self, contest: usize, series: Series, sweep: &impl Sweep) -> Result<()> {
         if self.width == 0 {
             (self.width, self.capacity) = (sweep.n_sums(), capacity(sweep.n_sums()));
-            self.left = memory::zeroed(self.width * self.capacity)?;
+            (self.left, self.ranks) =
+                (memory::zeroed((self.width + 1) * self.capacity)?, memory::zeroed(self.capacity)?);
         }
-        self.runs.push(Run { contest, series, first: self.cuts.len(), weight: sweep.weights().iter().sum() });
-        self.totals.extend((0..self.width).map(|index| sweep.sums(index).iter().sum::<f64>()));
+        self.runs.push(Run { contest, series, first: self.len });
+        let sides = (0..self.width).map(|index| sweep.sums(index)).chain([sweep.weights()]);
+        self.totals.extend(sides.map(|[left, right]| left + right));
         Ok(())
     }
 
+    /// Places for up to `wanted` more cuts of the current run, all of which must be filled.
     #[inline(always)]
-    pub fn push(&mut self, sweep: &impl Sweep, cut: Cut) {
-        for index in 0..sweep.n_sums() {
-            self.left[index * self.capacity + self.cuts.len()] = sweep.sums(index)[0];
+    pub fn take(&mut self, wanted: usize) -> Slots<'_> {
+        let places = self.len..self.capacity.min(self.len + wanted);
+        self.len = places.end;
+        let (sums, weights) = self.left.split_at_mut(self.width * self.capacity);
+        Slots {
+            sums: &mut sums[places.start..],
+            stride: self.capacity,
+            weights: &mut weights[places.clone()],
+            ranks: &mut self.ranks[places],
         }
-        self.cuts.push(cut);
     }
 
     pub fn flush(&mut self, criterion: &dyn Criterion, contests: &mut [Contest]) -> Result<()> {
-        if self.cuts.is_empty() {
+        if self.len == 0 {
             return Ok(());
         }
-        let len = self.cuts.len();
-        if criterion.traits().gain {
-            let children = vec![self.batch(&[Part::Left])?, self.batch(&[Part::Right])?];
-            let gains = gains(criterion, self.batch(&[Part::Both])?, children)?;
-            self.enter(contests, |_, _| 0.0, |at, cut, _| gains[at] * (cut.weights[0] + cut.weights[1]));
+        let (len, by_gain) = (self.len, criterion.traits().gain);
+        let mut scores = if by_gain {
+            gains(
+                criterion,
+                self.batch(&[Part::Both])?,
+                vec![self.batch(&[Part::Left])?, self.batch(&[Part::Right])?],
+            )?
         } else {
-            let scores = impurities(criterion, self.batch(&[Part::Left, Part::Right, Part::Runs])?)?;
-            let gain = |at: usize, cut: &Cut, cost| {
-                cost - (cut.weights[0] * scores[at] + cut.weights[1] * scores[len + at])
-            };
-            self.enter(contests, |run, weight| weight * scores[2 * len + run], gain);
+            impurities(criterion, self.batch(&[Part::Left, Part::Right, Part::Runs])?)?
+        };
+        let (scores, rest) = scores.split_at_mut(len);
+        for (index, run, cuts) in self.spans() {
+            let (contest, weight) = (&mut contests[run.contest], self.total(index, self.width));
+            let (gains, weights) =
+                (&mut scores[cuts.clone()], &self.left[self.width * self.capacity..][cuts.clone()]);
+            if by_gain {
+                gains.iter_mut().for_each(|gain| *gain *= weight);
+            } else {
+                let cost = weight * rest[len + index];
+                for (score, (left, right_score)) in
+                    gains.iter_mut().zip(weights.iter().zip(&rest[cuts.clone()]))
+                {
+                    *score = cost - (left * *score + (weight - left) * right_score);
+                }
+                if cost.is_finite() {
+                    contest.tolerance = contest.tolerance.max(TIE * cost.abs());
+                }
+            }
+            contest.begin(run.series.clone());
+            let (ranks, is_threshold) =
+                (&self.ranks[cuts], matches!(run.series.shape, Shape::Threshold { .. }));
+            let is_cut = |at: usize| !is_threshold || ranks[at][0] != ranks[at][1];
+            // A sample of the cuts sets a bar that spares the contest the slope up to the best.
+            let sample = (0..gains.len()).step_by(16).filter(|&at| is_cut(at));
+            let mut floor = contest.floor_below(
+                sample.fold(f64::NEG_INFINITY, |top, at| if gains[at] > top { gains[at] } else { top }),
+            );
+            for (at, &gain) in gains.iter().enumerate() {
+                if gain > floor && is_cut(at) {
+                    contest.enter(
+                        gain.min(f64::MAX),
+                        Cut {
+                            at: ranks[at][0],
+                            next: ranks[at][1],
+                            weights: [weights[at], weight - weights[at]],
+                        },
+                    );
+                    floor = floor.max(contest.floor);
+                }
+            }
         }
-        self.cuts.clear();
+        self.len = 0;
         self.runs.clear();
         self.totals.clear();
         Ok(())
     }
 
-    fn enter(
-        &self,
-        contests: &mut [Contest],
-        cost: impl Fn(usize, f64) -> f64,
-        gain: impl Fn(usize, &Cut, f64) -> f64,
-    ) {
-        for (index, run, cuts) in self.spans() {
-            let (contest, cost) = (&mut contests[run.contest], cost(index, run.weight));
-            if cost.is_finite() {
-                contest.tolerance = contest.tolerance.max(TIE * cost.abs());
-            }
-            contest.begin(run.series.clone());
-            for at in cuts {
-                let gain = gain(at, &self.cuts[at], cost);
-                if gain > contest.floor {
-                    contest.enter(gain.min(f64::MAX), self.cuts[at]);
-                }
-            }
-        }
+    fn total(&self, run: usize, column: usize) -> f64 {
+        self.totals[run * (self.width + 1) + column]
     }
 
     fn spans(&self) -> impl Iterator<Item = (usize, &Run, std::ops::Range<usize>)> {
-        let end = |index: usize| self.runs.get(index + 1).map_or(self.cuts.len(), |next| next.first);
+        let end = |index: usize| self.runs.get(index + 1).map_or(self.len, |next| next.first);
         self.runs.iter().enumerate().map(move |(index, run)| (index, run, run.first..end(index)))
     }
 
     fn batch(&self, parts: &[Part]) -> Result<Batch> {
-        let len = parts
-            .iter()
-            .map(|part| if let Part::Runs = part { self.runs.len() } else { self.cuts.len() })
-            .sum();
-        let (mut sums, mut weights) = (memory::reserved(len * self.width)?, memory::reserved(len)?);
+        let len: usize =
+            parts.iter().map(|part| if let Part::Runs = part { self.runs.len() } else { self.len }).sum();
+        let mut batch = Batch { sums: memory::reserved(len * self.width)?, weights: memory::reserved(len)? };
         for (column, left) in self.left.chunks(self.capacity).enumerate() {
-            let total = |run: usize| self.totals[run * self.width + column];
+            let out = if column < self.width { &mut batch.sums } else { &mut batch.weights };
+            let totals = || self.spans().map(|(run, _, cuts)| (self.total(run, column), &left[cuts]));
             for part in parts {
                 match part {
-                    Part::Left => sums.extend_from_slice(&left[..self.cuts.len()]),
-                    Part::Right => self.spans().for_each(|(run, _, cuts)| {
-                        let total = total(run);
-                        sums.extend(left[cuts].iter().map(|left| total - left));
-                    }),
-                    Part::Both => {
-                        self.spans().for_each(|(run, _, cuts)| sums.extend(cuts.map(|_| total(run))))
+                    Part::Left => out.extend_from_slice(&left[..self.len]),
+                    Part::Right => {
+                        totals().for_each(|(total, left)| out.extend(left.iter().map(|left| total - left)))
                     }
-                    Part::Runs => sums.extend((0..self.runs.len()).map(total)),
+                    Part::Both => totals().for_each(|(total, left)| out.extend(left.iter().map(|_| total))),
+                    Part::Runs => out.extend(totals().map(|(total, _)| total)),
                 }
             }
         }
-        for part in parts {
-            match part {
-                Part::Left => weights.extend(self.cuts.iter().map(|cut| cut.weights[0])),
-                Part::Right => weights.extend(self.cuts.iter().map(|cut| cut.weights[1])),
-                Part::Both => weights.extend(self.cuts.iter().map(|cut| cut.weights[0] + cut.weights[1])),
-                Part::Runs => weights.extend(self.runs.iter().map(|run| run.weight)),
-            }
-        }
-        Ok(Batch { sums, weights })
+        Ok(batch)
     }
 }
 

@@ -2,14 +2,16 @@
 
 mod check;
 mod edit;
+mod ensemble;
 mod paths;
 mod predict;
 mod route;
 
 use std::sync::OnceLock;
 
+pub use ensemble::Ensemble;
 pub use paths::Paths;
-pub use predict::Prediction;
+use predict::Prediction;
 
 use crate::Result;
 
@@ -147,6 +149,10 @@ impl Tree {
     pub(crate) fn trusted(parts: Parts) -> Self {
         debug_assert!(check::check(&parts).is_ok());
         Self { parts, router: OnceLock::new() }
+    }
+
+    pub fn into_parts(self) -> Parts {
+        self.parts
     }
 
     pub fn depths(&self) -> Vec<u32> {

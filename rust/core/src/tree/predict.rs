@@ -10,8 +10,8 @@ use crate::data::{Matrix, Number};
 use crate::error::ensure;
 use crate::{Error, Result, Runtime, memory};
 
-/// Rows that one thread takes at a time.
-const CHUNK: usize = 64 * BLOCK;
+/// Rows that go through one tree of an ensemble before the next, while it is in the cache.
+const ENSEMBLE_ROWS: usize = 16 * BLOCK;
 
 /// A block of rows that has been checked and can be sent down any number of trees.
 pub struct Prediction<'a> {
@@ -33,16 +33,17 @@ impl<'a> Prediction<'a> {
         let (n_rows, given) = matrix.shape();
         ensure!(given == n_features, "X has {given} features, but the model expects {n_features}");
         let mut out = memory::zeroed(n_rows.saturating_mul(width))?;
+        let step = if n_trees == 1 { BLOCK } else { (ENSEMBLE_ROWS * 32 / n_features.max(32)).max(BLOCK) };
         let fill = |first: usize, out: &mut [T]| {
-            out.chunks_mut(BLOCK * width).enumerate().try_for_each(|(block, out)| {
-                let first = first + block * BLOCK;
+            out.chunks_mut(step * width).enumerate().try_for_each(|(block, out)| {
+                let first = first + block * step;
                 work(&Self::new(matrix, first..first + out.len() / width, runtime)?, out)
             })
         };
         if n_rows <= BLOCK {
             fill(0, &mut out)?;
         } else {
-            let chunk = (CHUNK / n_trees).next_multiple_of(BLOCK).max(BLOCK);
+            let chunk = (64 / n_trees).max(1) * step;
             let chunks = out.chunks_mut(chunk * width).enumerate().collect();
             let each = |_: &mut (), (index, out): (usize, &mut [T])| fill(index * chunk, out);
             runtime.run(n_rows * n_trees * 4, || runtime.map(chunks, each))?;
@@ -63,29 +64,34 @@ impl<'a> Prediction<'a> {
     /// Only a row that is spread over branches has more than one.
     #[inline(always)]
     pub fn visit(&self, tree: &Tree, mut visit: impl FnMut(usize, usize, f64)) -> Result<()> {
-        let mut stops = [0; BLOCK];
-        let stops = &mut stops[..self.rows.len()];
-        let plain = stops.len() >= 8 && self.route(tree, stops)?;
-        for (index, &stop) in stops.iter().enumerate() {
-            if plain {
-                visit(index, stop as usize, 1.0);
+        let descend = |row: usize, from: usize, visit: &mut dyn FnMut(usize, usize, f64)| {
+            let value = |feature| self.matrix.get(row, feature);
+            tree.descend(from, value, |node, share| visit(row - self.rows.start, node, share));
+        };
+        if self.rows.len() < 8 {
+            self.rows.clone().for_each(|row| descend(row, 0, &mut visit));
+            return Ok(());
+        }
+        for first in self.rows.clone().step_by(BLOCK) {
+            let (rows, mut stops) = (first..self.rows.end.min(first + BLOCK), [0; BLOCK]);
+            if self.route(tree, rows.clone(), &mut stops[..rows.len()])? {
+                rows.zip(stops).for_each(|(row, stop)| visit(row - self.rows.start, stop as usize, 1.0));
             } else {
-                let value = |feature| self.matrix.get(self.rows.start + index, feature);
-                tree.descend(stop as usize, value, |node, share| visit(index, node, share));
+                rows.zip(stops).for_each(|(row, stop)| descend(row, stop as usize, &mut visit));
             }
         }
         Ok(())
     }
 
     /// Takes the rows as far as the router can, and tells whether that is always to a leaf.
-    fn route(&self, tree: &Tree, stops: &mut [u32]) -> Result<bool> {
+    fn route(&self, tree: &Tree, rows: Range<usize>, stops: &mut [u32]) -> Result<bool> {
         if tree.router.get().is_none() {
             drop(tree.router.set(Router::new(tree)?));
         }
         let router = tree.router.get().expect("it was just set");
         macro_rules! route {
             ($view:expr) => {{
-                let rows = $view.slice(s![self.rows.clone(), ..]);
+                let rows = $view.slice(s![rows, ..]);
                 self.runtime.simd.vectorize(
                     #[inline(always)]
                     || match self.has_missing {
@@ -170,18 +176,20 @@ impl Tree {
     /// Each row's `width` class shares or values.
     pub fn predict(&self, matrix: Matrix, runtime: &Runtime) -> Result<Vec<f64>> {
         Prediction::map(matrix.reborrow(), (self.n_features, 1, self.width), runtime, |block, out| {
-            self.add_to(block, out)
+            self.add_to(block, 1.0, out, self.width)
         })
     }
 
-    /// Adds this tree's answers for a block to `out`.
-    pub fn add_to(&self, block: &Prediction, out: &mut [f64]) -> Result<()> {
-        if self.width == 1 {
-            return block.visit(self, |index, node, share| out[index] += share * self.values[node]);
+    /// Adds this tree's answers for a block, times `rate`, to rows of `out` that are `stride` apart.
+    pub(super) fn add_to(&self, block: &Prediction, rate: f64, out: &mut [f64], stride: usize) -> Result<()> {
+        let mut add = |width: usize, index: usize, node: usize, share: f64| {
+            let (sums, values) = (&mut out[index * stride..][..width], &self.values[node * width..][..width]);
+            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += rate * share * value);
+        };
+        match self.width {
+            1 => block.visit(self, |index, node, share| add(1, index, node, share)),
+            2 => block.visit(self, |index, node, share| add(2, index, node, share)),
+            width => block.visit(self, |index, node, share| add(width, index, node, share)),
         }
-        block.visit(self, |index, node, share| {
-            let sums = &mut out[index * self.width..][..self.width];
-            sums.iter_mut().zip(self.value(node)).for_each(|(sum, value)| *sum += share * value);
-        })
     }
 }

@@ -4,6 +4,7 @@ use ndarray::ArrayView2;
 
 use super::Parts;
 use crate::data::Number;
+use crate::simd::staged;
 use crate::{Result, memory};
 
 /// Rows that walk down together, so that their memory reads overlap.
@@ -68,17 +69,16 @@ impl Router {
             step.left + u32::from(right)
         };
         while n_walking > 0 {
-            for _ in 1..STRIDE {
+            for _ in 0..STRIDE {
                 walking[..n_walking].iter_mut().for_each(|(row, at)| *at = advance(*row, *at));
             }
-            let mut kept = 0;
-            for index in 0..n_walking {
-                let (row, at) = walking[index];
-                let at = advance(row, at);
+            let (mut kept, walked) = (0, walking);
+            let read = |(row, at): (u32, u32)| (row, at, self.steps[at as usize].left != at);
+            staged(&walked[..n_walking], read, |(row, at, goes_on)| {
                 out[row as usize] = at;
-                walking[kept] = (row, at);
-                kept += usize::from(self.steps[at as usize].left != at);
-            }
+                walking[kept % BLOCK] = (row, at);
+                kept += usize::from(goes_on);
+            });
             n_walking = kept;
         }
         out.iter_mut().for_each(|at| *at = self.nodes[*at as usize]);

@@ -2,8 +2,10 @@
 
 use super::Sweep;
 use crate::criterion::Criterion;
-use crate::split::Scene;
+use crate::split::queue::Slots;
+use crate::split::walk::scan_each_row;
 use crate::split::workspace::{Packing, exact_width};
+use crate::split::{Judge, Scene};
 use crate::{Result, Sample, memory};
 
 /// Where a bin's sums start, after its count and its weight.
@@ -20,6 +22,39 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
+    /// Writes the running weight and sums after each of these rows, carrying on from `left`.
+    #[inline(always)]
+    fn accumulate(self, entries: &[u32], left: &mut [f64], slots: Slots) {
+        #[inline(always)]
+        fn run(entries: &[u32], sum: &mut f64, out: &mut [f64], of: impl Fn(u32) -> f64) {
+            *sum = out.iter_mut().zip(entries).fold(*sum, |sum, (out, &entry)| {
+                *out = sum + of(entry);
+                *out
+            });
+        }
+        let Self { packing, sample, exact, exact_width, weighted } = self;
+        let cell = move |entry, column| exact[packing.row(entry) * exact_width + column];
+        let weight = move |entry| if weighted { cell(entry, 0) } else { 1.0 };
+        run(entries, &mut left[0], slots.weights, weight);
+        let mut columns = left[1..].iter_mut().zip(slots.sums.chunks_mut(slots.stride));
+        for (column, (sum, out)) in (usize::from(weighted)..exact_width).zip(&mut columns) {
+            run(entries, sum, out, |entry| cell(entry, column));
+        }
+        for (output, &n_classes) in sample.n_classes.iter().enumerate() {
+            let label = |entry| {
+                if packing.has_class {
+                    packing.class(entry)
+                } else {
+                    sample.labels_of(packing.row(entry))[output]
+                }
+            };
+            for (class, (sum, out)) in (0..n_classes as u32).zip(&mut columns) {
+                run(entries, sum, out, |entry| {
+                    f64::from_bits(weight(entry).to_bits() & u64::from(label(entry) == class).wrapping_neg())
+                });
+            }
+        }
+    }
     #[inline(always)]
     fn add(&self, entry: u32, sign: f64, bin: &mut [f64]) {
         let row = self.packing.row(entry);
@@ -146,5 +181,29 @@ impl<'a> Sweep for Batched<'a> {
 
     fn criterion(&self) -> &dyn Criterion {
         self.criterion
+    }
+
+    /// Queues the cuts column by column, each in a loop of its own.
+    #[inline(always)]
+    fn scan(&mut self, mut entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
+        if judge.direction != 0.0 || judge.min_weight > 0.0 {
+            return scan_each_row(self, entries, rank, judge);
+        }
+        let [left, right] = self.counts();
+        let too_few = ((judge.min_count - 1.0 - left).max(0.0) as usize).min(entries.len());
+        let last = ((right - judge.min_count).max(0.0) as usize).min(entries.len() - 1);
+        self.push_rows(&entries[..too_few]);
+        entries = entries.get(too_few..=last).unwrap_or_default();
+        while entries.len() > 1 {
+            let Some(slots) = judge.slots(self, entries.len() - 1) else { return };
+            let (len, mut at) = (slots.ranks.len(), rank(entries[0]));
+            for (ranks, &entry) in slots.ranks.iter_mut().zip(&entries[1..]) {
+                *ranks = [at, rank(entry)];
+                at = ranks[1];
+            }
+            self.left[0] += len as f64;
+            self.rows.accumulate(&entries[..len], &mut self.left[1..], slots);
+            entries = &entries[len..];
+        }
     }
 }

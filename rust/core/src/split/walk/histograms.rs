@@ -33,6 +33,11 @@ impl Histograms {
         Ok(own)
     }
 
+    /// Histograms that were counted elsewhere, for a sweep that scores in batches.
+    pub fn of_sums(cells: Vec<f64>) -> Self {
+        Self { cells: bytemuck::cast_vec(cells), classes: Vec::new() }
+    }
+
     /// Takes the scene's rows out.
     pub fn remove(&mut self, scene: &Scene) -> Result<()> {
         with_sweep(scene, &mut Buffers::default(), Update { scene, own: None, parent: Some(self) })

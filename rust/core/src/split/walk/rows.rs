@@ -36,7 +36,11 @@ pub fn thresholds_of_rows<S: Sweep>(
     let n_known =
         missing.map_or(entries.len(), |missing| entries.partition_point(|&entry| rank(entry) < missing));
     let (known, absent) = entries.split_at(n_known);
-    let sides: &[_] = if absent.is_empty() { &[None] } else { &[Some(false), Some(true)] };
+    let sides: &[_] = match (known, absent) {
+        ([], _) => &[],
+        (_, []) => &[None],
+        _ => &[Some(false), Some(true)],
+    };
     for &missing_left in sides {
         judge.begin::<S>(turn.series(Shape::Threshold { missing_left }));
         sweep.reset();

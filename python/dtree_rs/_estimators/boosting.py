@@ -1,0 +1,133 @@
+"""Gradient boosting."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .. import _checks
+from .._types import Array, Floats
+from .base import Classifier, Regressor
+from .boosting_base import Boosted
+
+
+class GradientBoostingClassifier(Boosted, Classifier):
+    """Gradient boosting for classes.
+
+    It takes the parameters of scikit-learn's class of the same name; `stopping`,
+    `categorical_features`, `max_bins` and `n_jobs` as `DecisionTreeClassifier` does; and these:
+
+    Parameters
+    ----------
+    second_order : bool, default False
+        Uses the Newton gains and leaves of XGBoost's objective.
+    l2_regularization : float, default 0.0
+        With `second_order`, the penalty on the leaves' values: XGBoost's `reg_lambda`.
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: str = "log_loss",
+        learning_rate: float = 0.1,
+        n_estimators: int = 100,
+        subsample: float = 1.0,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_depth: int | None = 3,
+        min_impurity_decrease: float = 0.0,
+        init: Any = None,
+        random_state: Any = None,
+        max_features: float | str | None = None,
+        verbose: int = 0,
+        max_leaf_nodes: int | None = None,
+        warm_start: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | None = None,
+        tol: float = 1e-4,
+        ccp_alpha: float = 0.0,
+        second_order: bool = False,
+        l2_regularization: float = 0.0,
+        stopping: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def _loss(self, n_classes: list[int]) -> tuple[str, str, float]:
+        loss = _checks.choice("loss", self.loss, ("log_loss", "exponential"))
+        if n_classes[0] < 2:
+            raise ValueError("y contains 1 class, while a minimum of 2 classes are required.")
+        if loss == "log_loss":
+            return ("binomial", "logit", 0.0) if n_classes[0] == 2 else ("multinomial", "softmax", 0.0)
+        if n_classes[0] > 2:
+            raise ValueError(f"loss='exponential' is only suitable for two classes, but y has {n_classes[0]}.")
+        return loss, "half logit", 0.0
+
+    def decision_function(self, X: Any) -> Floats:
+        """The raw scores: one for each row with two classes, or else one for each class."""
+        return _flat(self._scores(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Rows by `classes_`."""
+        return self._values(self._scores(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """The raw scores after each stage, as rows by scores."""
+        return self._staged_scores(X)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """`predict_proba` after each stage."""
+        return map(self._values, self._staged_scores(X))
+
+
+def _flat(scores: Floats) -> Floats:
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+class GradientBoostingRegressor(Boosted, Regressor):
+    """Gradient boosting for numbers.
+
+    It takes the parameters of scikit-learn's class of the same name, and those that
+    `GradientBoostingClassifier` adds. `second_order` needs the squared error.
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: str = "squared_error",
+        learning_rate: float = 0.1,
+        n_estimators: int = 100,
+        subsample: float = 1.0,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_depth: int | None = 3,
+        min_impurity_decrease: float = 0.0,
+        init: Any = None,
+        random_state: Any = None,
+        max_features: float | str | None = None,
+        alpha: float = 0.9,
+        verbose: int = 0,
+        max_leaf_nodes: int | None = None,
+        warm_start: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | None = None,
+        tol: float = 1e-4,
+        ccp_alpha: float = 0.0,
+        second_order: bool = False,
+        l2_regularization: float = 0.0,
+        stopping: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def _loss(self, n_classes: list[int]) -> tuple[str, str, float]:
+        loss = _checks.choice("loss", self.loss, ("squared_error", "absolute_error", "huber", "quantile"))
+        return loss, "identity", _checks.real("alpha", self.alpha, 0, 1, "()")
+
+    def apply(self, X: Any) -> Array:
+        """Rows by stages: the leaf that each row reaches."""
+        return super().apply(X)[..., 0]

@@ -1,0 +1,179 @@
+"""The stages of boosting: where they start, and when they stop."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from .. import _checks, _core
+from .._model import Boosting, Model
+from .._progress import progress_bar
+from .._resampling import hold_out
+from .._training import Training
+from .._tree import Tree
+from .._types import Array, Floats
+from .ensemble import Ensemble
+from .limits import cart_settings, draw_seeds
+
+
+def _scores_of(init: Any, X: Any, link: str) -> Floats:
+    """An estimator's predictions as raw scores."""
+    if link == "identity":
+        return np.asarray(init.predict(X), np.float64).reshape(-1, 1)
+    logs = np.log(np.clip(init.predict_proba(X), np.finfo(float).eps, 1 - np.finfo(float).eps))
+    if link == "softmax":
+        return logs - logs.mean(axis=1, keepdims=True)
+    return (logs[:, 1:] - logs[:, :1]) / (1 if link == "logit" else 2)
+
+
+class Boosted(Ensemble):
+    _multi_output = False
+    _history: list[list[float]]
+    """For each stage, the loss of its rows, and that of the other training rows before and after."""
+    _hold_out_seed: int
+
+    def _loss(self, n_classes: list[int]) -> tuple[str, str, float]:
+        """The engine's loss, its link and its quantile."""
+        raise NotImplementedError
+
+    def _stage(self, loss: str) -> tuple[float, float, float | None, float]:
+        l2 = _checks.real("l2_regularization", self.l2_regularization)
+        if not _checks.flag("second_order", self.second_order) and l2:
+            raise ValueError("l2_regularization needs second_order=True.")
+        if self.second_order and loss in ("absolute_error", "huber", "quantile"):
+            raise ValueError(f"second_order needs a loss with a curvature, which loss={loss!r} lacks.")
+        rate, subsample = _checks.real("learning_rate", self.learning_rate), _checks.real("subsample", self.subsample, 0, 1, "(]")
+        return rate, subsample, l2 if self.second_order else None, _checks.real("ccp_alpha", self.ccp_alpha)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, monitor: Callable[..., bool] | None = None) -> Self:
+        """Fits the stages. If this fails, the estimator stays as it was.
+
+        `monitor(stage, estimator, locals)` is called after each, with the model so far, and stops the fit
+        by returning True.
+        """
+        training = Training(
+            X, y, sample_weight, task=self._task, criterion=None, boosts=True, categorical_features=self.categorical_features, multi_output=False
+        )
+        loss, link, alpha = self._loss(training.targets.n_classes)
+        settings, stage = cart_settings(self, training, False), self._stage(loss)
+        patience, tol = _checks.optional_whole("n_iter_no_change", self.n_iter_no_change, 1), _checks.real("tol", self.tol)
+        fraction = _checks.real("validation_fraction", self.validation_fraction, 0, 1, "()")
+        earlier = self._earlier(training)
+        history = [] if earlier is None else list(self._history)
+        hold_out_seed, *seeds = draw_seeds(self.random_state, 1 + len(history) + self._count_new(len(history)))
+        hold_out_seed = hold_out_seed if earlier is None else self._hold_out_seed
+        rows, held = np.arange(training.x.shape[0]), np.arange(0)
+        if patience is not None:
+            rows, held = hold_out(fraction, training.targets, hold_out_seed)
+
+        if earlier is None or earlier.boosting is None:
+            n_scores = training.targets.n_classes[0] if link == "softmax" else 1
+            init, baseline = self._fit_init(X, training, rows, (loss, link, alpha), sample_weight is not None, n_scores)
+            cores, rates, added = [], [], np.zeros((training.x.shape[0], n_scores))
+        elif earlier.boosting.link != link:
+            raise ValueError("warm_start cannot change to a loss whose scores mean something else.")
+        else:
+            init, baseline, n_scores = self.init_, earlier.boosting.baseline, earlier.boosting.n_scores
+            cores, rates = [tree._core for tree in earlier.trees], list(earlier.boosting.rates)
+            added = earlier._sums(training.x, self.n_jobs)
+        start = _scores_of(init, X, link)[slice(None) if training.kept is None else training.kept] if baseline is None else baseline
+        trainer = training.trainer(settings, self.stopping)
+        booster = _core.Booster(trainer, loss, alpha, (added + start).ravel(), rows.astype(np.uint32))
+        trees = [Tree(core, training.schema, ()) for core in cores]
+
+        def publish(estimator: Self) -> Self:
+            boosting = Boosting(link, n_scores, baseline, tuple(rates))
+            model = Model(training.schema, training.targets.classes, tuple(trees), "squared_error", True, boosting)
+            train, before, after = np.array(history).T
+            attributes = {"init_": init, "n_estimators_": len(history), "n_trees_per_iteration_": n_scores, "train_score_": train}
+            if stage[1] < 1:
+                attributes |= {"oob_scores_": after, "oob_score_": after[-1], "oob_improvement_": np.r_[before[0], after[:-1]] - after}
+            private = {"_history": list(history), "_hold_out_seed": hold_out_seed, "_max_features": settings.max_features}
+            estimator._set_fitted(model, max_features_=settings.max_features, **attributes, **private)
+            return estimator
+
+        recent = np.full(min(patience or 1, len(seeds)), np.inf)
+        with progress_bar(self.verbose, len(seeds), "stage") as progress:
+            for index in range(len(history), len(seeds)):
+                grown, losses = booster.step(trainer, training.x, stage, seeds[index])
+                trees += [Tree(core, training.schema, ()) for core in grown]
+                rates += [stage[0]] * n_scores
+                history.append(losses)
+                if progress is not None:
+                    progress(index + 1)
+                if monitor is not None and monitor(index, publish(clone(self)), locals()):
+                    break
+                if patience is not None:
+                    held_loss = booster.mean_loss(held.astype(np.uint32))
+                    if not (held_loss + tol < recent).any():
+                        break
+                    recent[index % len(recent)] = held_loss
+        return publish(self)
+
+    def _fit_init(
+        self, X: Any, training: Training, rows: Array, loss: tuple[str, str, float], weighted: bool, n_scores: int
+    ) -> tuple[Any, tuple[float, ...] | None]:
+        """The estimator that the first stage starts from, and its scores if they are the same for all rows."""
+        name, link, alpha = loss
+        if isinstance(self.init, str) and self.init == "zero":
+            return self.init, (0.0,) * n_scores
+        y = training.targets.squeezed[rows]
+        weights = {} if not weighted else {"sample_weight": np.ones(len(rows)) if training.weights is None else training.weights[rows]}
+        if self.init is not None:
+            from sklearn.utils import _safe_indexing
+
+            if not hasattr(self.init, "fit") or not hasattr(self.init, "predict" if link == "identity" else "predict_proba"):
+                _checks.refuse("init", self.init, "None, 'zero' or an estimator that predicts (probabilities, for classes)")
+            own = X if len(rows) == training.n_rows else _safe_indexing(X, rows if training.kept is None else training.kept[rows])
+            return clone(self.init, safe=False).fit(own, y, **weights), None
+        if link != "identity":
+            n_classes = training.targets.n_classes[0]
+            totals = np.bincount(y, weights.get("sample_weight"), n_classes)
+            init = DummyClassifier().fit(np.zeros((n_classes, 1)), np.arange(n_classes), totals)
+        else:
+            strategy = "mean" if name == "squared_error" else "quantile"
+            init = DummyRegressor(strategy=strategy, quantile=alpha if name == "quantile" else 0.5).fit(y[:, None], y, **weights)
+        return init, tuple(_scores_of(init, np.zeros((1, 1)), link)[0].tolist())
+
+    @property
+    def _boosting(self) -> Boosting:
+        boosting = self._fitted().boosting
+        assert boosting is not None
+        return boosting
+
+    def _start(self, X: Any) -> Any:
+        return self._boosting.baseline or _scores_of(self.init_, X, self._boosting.link)
+
+    def _scores(self, X: Any) -> Floats:
+        x = self._encode(X)
+        return self.model_._sums(x, self.n_jobs) + self._start(X)
+
+    def _staged_scores(self, X: Any) -> Iterator[Floats]:
+        x, boosting = self._encode(X), self._boosting
+        scores = np.zeros((x.shape[0], boosting.n_scores)) + self._start(X)
+        for index, (tree, rate) in enumerate(zip(self.model_.trees, boosting.rates, strict=True)):
+            scores[:, index % boosting.n_scores] += rate * tree._core.predict(x, 1)
+            if (index + 1) % boosting.n_scores == 0:
+                yield scores.copy()
+
+    def _values(self, scores: Floats) -> Floats:
+        return self._boosting.answers(scores)
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class or predicted value."""
+        values = self._values(self._scores(X))
+        return self.model_._answers(values)
+
+    def staged_predict(self, X: Any) -> Iterator[Array]:
+        """`predict` after each stage."""
+        return (self.model_._answers(self._values(scores)) for scores in self._staged_scores(X))
+
+    def apply(self, X: Any) -> Array:
+        """Rows by stages by scores: the leaf that each row reaches."""
+        x = self._encode(X)
+        return self.model_._apply(x, self.n_jobs).reshape(-1, self.n_estimators_, self._boosting.n_scores)
+
+    def _make_members(self) -> Array:
+        return np.fromiter(map(self._member, self.model_.trees), object).reshape(-1, self._boosting.n_scores)

@@ -1,0 +1,144 @@
+"""Random forests and extremely randomised trees.
+
+Each takes the parameters of scikit-learn's class of the same name, and `stopping`,
+`categorical_features` and `max_bins` as `DecisionTreeClassifier` does.
+"""
+
+from typing import Any
+
+from .base import Classifier, Regressor
+from .forest_base import Forest
+
+
+class RandomForestClassifier(Classifier, Forest):
+    """The mean class shares of trees, each grown on a bootstrap sample with features drawn at each node."""
+
+    _splitter = "best"
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: Any = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        stopping: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class RandomForestRegressor(Regressor, Forest):
+    """The mean prediction of trees, each grown on a bootstrap sample with features drawn at each node."""
+
+    _splitter = "best"
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: Any = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        stopping: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class ExtraTreesClassifier(Classifier, Forest):
+    """The mean class shares of trees that try one random cut of each drawn feature."""
+
+    _splitter = "random"
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: Any = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = False,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        stopping: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class ExtraTreesRegressor(Regressor, Forest):
+    """The mean prediction of trees that try one random cut of each drawn feature."""
+
+    _splitter = "random"
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: Any = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = False,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        stopping: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+    ) -> None:
+        self._keep(locals())

@@ -1,0 +1,149 @@
+"""The fit of a forest, and its out-of-bag score."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .. import _checks, _core
+from .._model import Model
+from .._progress import progress_bar
+from .._training import Training, count_scale
+from .._types import Array, Floats
+from .ensemble import Ensemble
+from .limits import cart_settings, draw_seeds
+
+
+@dataclass
+class _Draws:
+    """Enough to draw each tree's rows again."""
+
+    n_rows: int
+    kept: Array | None
+    weights: Floats | None
+    n_draws: int | None
+
+    def counts(self, seed: int) -> Floats:
+        """How often the tree with this seed drew each of the rows that have weight."""
+        size = self.n_rows if self.kept is None else len(self.kept)
+        return np.ones(size) if self.n_draws is None else _core.bootstrap_counts(size, self.weights, self.n_draws, seed)
+
+
+class Forest(Ensemble):
+    _splitter: ClassVar[str]
+    _seeds: list[int]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, side_data: Any = None) -> Self:
+        """Grows the trees. With `bootstrap`, rows are drawn in proportion to their weights.
+
+        If this fails, the estimator stays as it was.
+        """
+        bootstrap, ccp_alpha = _checks.flag("bootstrap", self.bootstrap), _checks.real("ccp_alpha", self.ccp_alpha)
+        wants_oob = callable(self.oob_score) or _checks.flag("oob_score", self.oob_score)
+        if not bootstrap and (wants_oob or self.max_samples is not None):
+            raise ValueError("Out of bag estimation (oob_score) and max_samples are only available if bootstrap=True.")
+        class_weight = getattr(self, "class_weight", None)
+        per_draw = isinstance(class_weight, str) and class_weight == "balanced_subsample"
+        training = Training(
+            X,
+            y,
+            sample_weight,
+            side_data,
+            task=self._task,
+            criterion=self.criterion,
+            categorical_features=self.categorical_features,
+            class_weight=(None if bootstrap else "balanced") if per_draw else class_weight,
+            balance_by_weight=True,
+        )
+        settings = cart_settings(self, training, self._splitter == "random")
+        earlier = self._earlier(training)
+        cores, seeds = ([], []) if earlier is None else ([tree._core for tree in earlier.trees], self._seeds)
+        n_new = self._count_new(len(seeds))
+        if not n_new:
+            warnings.warn("Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=2)
+        fresh = draw_seeds(self.random_state, len(seeds) + n_new)[len(seeds) :]
+        draws = _Draws(training.n_rows, training.kept, training.weights, self._count_draws(training) if bootstrap else None)
+        trainer = training.trainer(settings, self.stopping, weights_are_counts=bootstrap)
+        batch = max(1, 2 * settings.threads if self.verbose else n_new)
+        with progress_bar(self.verbose, n_new, "tree") as progress:
+            for first in range(0, n_new, batch):
+                size = None if draws.n_draws is None else (draws.n_draws, per_draw)
+                cores += _core.grow_forest(trainer, fresh[first : first + batch], size, ccp_alpha)
+                if progress is not None:
+                    progress(first + batch)
+        if len({core.width for core in cores}) > 1:
+            raise ValueError("warm_start needs the same number of outputs as the earlier fit.")
+        model = Model(training.schema, training.targets.classes, tuple(map(training.wrap, cores)), training.criterion_name, True)
+        scores = self._out_of_bag(model, training, draws, seeds + fresh) if wants_oob else {}
+        self._set_fitted(model, _seeds=seeds + fresh, _draws=draws, _max_features=settings.max_features, **scores)
+        return self
+
+    def _count_draws(self, training: Training) -> int:
+        n_rows, weights = training.x.shape[0], training.weights
+        if self.max_samples is None or _checks.is_whole(self.max_samples):
+            return _checks.optional_whole("max_samples", self.max_samples, 1) or n_rows
+        total = n_rows if weights is None else weights.sum() * count_scale(weights)
+        n_draws = max(1, int(_checks.real("max_samples", self.max_samples, ends="()") * total))
+        if n_draws > max(100 * n_rows, 10**7):
+            raise ValueError(f"max_samples={self.max_samples} of a total weight of {total:g} is too many draws; give a whole number.")
+        return n_draws
+
+    def _out_of_bag(self, model: Model, training: Training, draws: _Draws, seeds: list[int]) -> dict[str, Any]:
+        from sklearn import metrics
+
+        n_rows = training.x.shape[0]
+        sums, votes = np.zeros((n_rows, model.trees[0]._core.width)), np.zeros((n_rows, 1))
+        for tree, seed in zip(model.trees, seeds, strict=True):
+            unseen = (draws.counts(seed) == 0)[:, None]
+            sums += unseen * tree._core.predict(training.x, 1).reshape(sums.shape)
+            votes += unseen
+        scored = votes[:, 0] > 0
+        if not scored.all():
+            warnings.warn("Some inputs do not have OOB scores, and are left out of oob_score_. Use more trees.", stacklevel=3)
+        values = np.full((training.n_rows, sums.shape[1]), np.nan)
+        rows = np.flatnonzero(scored) if training.kept is None else training.kept[scored]
+        values[rows] = sums[scored] / votes[scored]
+        truth, score = training.targets.squeezed[scored], self.oob_score
+        if model.classes is None:
+            predicted, attributes = model._answers(values[rows]), {"oob_prediction_": model._answers(values)}
+            score = score if callable(score) else metrics.r2_score
+        else:
+            blocks = model._by_output(values)
+            predicted = np.column_stack([block[rows].argmax(axis=1) for block in blocks]).reshape(truth.shape)
+            stacked = np.dstack(blocks) if len({block.shape for block in blocks}) == 1 else blocks
+            attributes = {"oob_decision_function_": values if len(blocks) == 1 else stacked}  # type: ignore[dict-item]
+            score = score if callable(score) else _share_right
+        return attributes | {"oob_score_": score(truth, predicted) if scored.any() else np.nan}
+
+    def _make_members(self) -> list[Any]:
+        members = zip(self.model_.trees, self._seeds, strict=True)
+        return [self._member(tree, splitter=self._splitter, random_state=seed) for tree, seed in members]
+
+    @property
+    def estimator_(self) -> Any:
+        """An unfitted tree with the members' parameters."""
+        return self._template(self._fitted().classes is not None, splitter=self._splitter)
+
+    @property
+    def estimators_samples_(self) -> list[Array]:
+        """The rows that each tree drew, with repeats."""
+        self._fitted()
+        rows = np.arange(self._draws.n_rows) if self._draws.kept is None else self._draws.kept
+        return [rows.repeat(self._draws.counts(seed).astype(np.intp)) for seed in self._seeds]
+
+    def apply(self, X: Any) -> Array:
+        """Rows by trees: the leaf that each row reaches."""
+        x = self._encode(X)
+        return self.model_._apply(x, self.n_jobs)
+
+    def decision_path(self, X: Any) -> tuple[Any, Array]:
+        """The trees' decision paths side by side, and the column at which each tree's start."""
+        from scipy.sparse import hstack
+
+        x, trees = self._encode(X), self.model_.trees
+        return hstack([tree._decision_path(x) for tree in trees]).tocsr(), np.cumsum([0, *(tree.node_count for tree in trees)])
+
+
+def _share_right(truth: Array, predicted: Array) -> float:
+    return float((truth == predicted).reshape(len(truth), -1).all(axis=1).mean())

@@ -1,0 +1,122 @@
+"""Decision regions, importances and the pruning curve, drawn with matplotlib."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+
+from .. import _checks
+from .._display import show_time
+from .._input.column import TIME_KINDS
+from .._input.schema import Schema
+from .._types import Array
+from .picture import class_colour
+from .view import View, as_model, one_line
+
+_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""Keeps users' names from being read as TeX."""
+_GRID = 400
+
+
+def _axes(ax: Any) -> Any:
+    return plt.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def plot_regions(model: Any, X: Any, y: Any = None, features: Sequence[int | str] = (0, 1), ax: Any = None) -> Any:
+    """Colours the plane of two features by the prediction, with the rows of X on top. Returns the axes.
+
+    The other features are held at their medians in X, or their commonest levels. Points are coloured
+    by `y`, or else by their own predictions.
+    """
+    model = as_model(model)
+    schema, x = model.schema, model.schema.encode(X)
+    if not isinstance(x, np.ndarray) or model.trees[0].n_outputs > 1:
+        raise ValueError("plot_regions needs dense X and a model with one output.")
+    places = {name: index for index in range(schema.n_features) for name in (index, schema.name(index))}
+    pair = [places.get(feature, -1) for feature in features]
+    if len(set(pair)) != 2 or len(pair) != 2 or -1 in pair or np.isnan(x[:, pair]).all(axis=0).any():
+        _checks.refuse("features", features, "two different features that have values in X, by name or index")
+    sides = [_span(x[:, feature], schema.feature(feature).levels is not None) for feature in pair]
+    grid = np.tile([_typical(x[:, index], schema.feature(index).levels is not None) for index in range(schema.n_features)], (_GRID, 1))
+    grid[:, pair[0]] = sides[0][1]
+    values = []
+    for grid[:, pair[1]] in sides[1][1]:
+        values.append(model._values(grid, 1))
+    ax, y = _axes(ax), model._predict(x, None) if y is None else np.asarray(y).ravel()
+    if model.classes is None:
+        regions, points = np.array(values)[..., 0], y
+        colours = {"cmap": "viridis", "vmin": min(regions.min(), y.min()), "vmax": max(regions.max(), y.max())}
+    else:
+        codes = {label: code for code, label in enumerate(model.classes[0])}
+        regions, points = np.argmax(values, axis=2), np.array([codes.get(label, np.nan) for label in y])
+        colours = {"cmap": ListedColormap([class_colour(code) for code in codes.values()]), "vmin": -0.5, "vmax": len(codes) - 0.5}
+        legend = ax.legend([Patch(color=class_colour(code)) for code in codes.values()], [f" {one_line(str(label))}" for label in codes])
+        plt.setp(legend.get_texts(), **_TEXT)
+    image = ax.imshow(regions, extent=(*sides[0][0], *sides[1][0]), origin="lower", aspect="auto", alpha=0.35, interpolation="nearest", **colours)
+    ax.scatter(*x[:, pair].T, c=points, s=18, edgecolors="#333333", linewidths=0.4, **colours)
+    if model.classes is None:
+        ax.figure.colorbar(image, ax=ax, label="prediction")
+    for axis, feature in zip((ax.xaxis, ax.yaxis), pair, strict=True):
+        _label(axis, schema, feature)
+    return ax
+
+
+def _span(values: Array, has_levels: bool) -> tuple[tuple[float, float], Array]:
+    """The ends of an axis, and the values at which to predict along it."""
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    margin = 0.499 if has_levels else 0.05 * (high - low or 1)
+    steps = np.linspace(low - margin, high + margin, _GRID)
+    return (steps[0], steps[-1]), steps.round() if has_levels else steps
+
+
+def _typical(values: Array, has_levels: bool) -> float:
+    known = values[~np.isnan(values)]
+    if not known.size:
+        return np.nan
+    distinct, counts = np.unique(known, return_counts=True)
+    return float(distinct[counts.argmax()] if has_levels else np.median(known))
+
+
+def _label(axis: Any, schema: Schema, feature: int) -> None:
+    about = schema.feature(feature)
+    axis.set_label_text(one_line(schema.name(feature)), **_TEXT)
+    if about.levels is not None:
+        axis.set_ticks(range(len(about.levels)), [one_line(str(level)) for level in about.levels], **_TEXT)
+    elif about.kind in TIME_KINDS:
+        low, high = axis.get_view_interval()
+        size = next((size for size in (86_400e6, 60e6, 1e6) if high - low > 20 * size), 1)
+        ticks = np.linspace(low, high, 9)[1::2] // size * size
+        axis.set_ticks(ticks, [show_time(tick, about) for tick in ticks])
+
+
+def plot_importances(model: Any, max_features: int | None = 20, ax: Any = None) -> Any:
+    """Bars for the most important features. Returns the axes."""
+    model, ax = as_model(model), _axes(ax)
+    importances = model._importances()
+    shown = np.argsort(-importances, kind="stable")[: _checks.optional_whole("max_features", max_features, 1)][::-1]
+    ax.barh(range(len(shown)), importances[shown], color=class_colour(1))
+    ax.set_yticks(range(len(shown)), [one_line(model.schema.name(index)) for index in shown], **_TEXT)
+    ax.set_xlabel("share of the total gain")
+    return ax
+
+
+def plot_pruning_path(model: Any, ax: Any = None) -> Any:
+    """The cross-validated score of each subtree, with its standard error. Returns the axes.
+
+    That needs an estimator fitted with `pruning="ccp_cv"`. For any other tree it shows the training
+    impurity of the weakest-link subtrees.
+    """
+    path, tree = getattr(model, "pruning_path_", None), View(model).tree
+    ax = _axes(ax)
+    if path is None:
+        _, impurities, n_leaves = tree._core.weakest_links()
+        ax.plot(n_leaves, impurities, marker=".")
+    else:
+        ax.errorbar(path.n_leaves, path.mean_score, path.std_error, marker=".", linewidth=1, elinewidth=0.6, ecolor="#999999")
+        ax.axvline(tree.n_leaves, color=class_colour(4), linestyle="--", label=f"chosen: {tree.n_leaves} leaves")
+        ax.legend()
+    ax.set(xscale="log", xlabel="leaves", ylabel="training impurity" if path is None else "cross-validated score")
+    return ax

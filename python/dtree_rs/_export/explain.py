@@ -1,0 +1,40 @@
+"""Why each row gets its prediction."""
+
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from .view import View
+
+
+def explain(model: Any, X: Any) -> list[dict[str, Any]]:
+    """For each row, a dict with its `prediction`, the root's `baseline`, and the `steps` that it took.
+
+    A step has the `node` that it leads to, the `feature` and `condition` that the row met, the `share`
+    of the row that took it (below 1 only where C4.5 spreads a missing value), and its `contribution`.
+    The baseline and the contributions add up to the row's `value`: a number for one regression output,
+    or else a list with one entry for each class or output.
+    """
+    view = View(model)
+    x, values = view.schema.encode(X), view.tree._values
+    parents = view.tree._core.parents()
+    starts, nodes, shares = (array.tolist() for array in view.tree._core.paths(x))
+    branches = cache(lambda node: dict(view.branches(node)))
+    text = cache(lambda node: branches(parents[node])[node].describe())
+    plain = (lambda value: value.tolist()) if view.is_classifier or values.shape[1] > 1 else (lambda value: float(value[0]))
+
+    def step(node: int, share: float) -> dict[str, Any]:
+        condition = branches(parents[node])[node]
+        contribution = plain(share * (values[node] - values[parents[node]]))
+        return {"node": node, "feature": condition.name, "condition": text(node), "share": share, "contribution": contribution}
+
+    totals = view.model._values(x, None)
+    return [
+        {
+            "prediction": prediction,
+            "baseline": plain(values[0]),
+            "steps": [step(nodes[at], shares[at]) for at in range(start + 1, end)],
+            "value": plain(totals[row]),
+        }
+        for row, (prediction, (start, end)) in enumerate(zip(view.model._answers(totals).tolist(), pairwise(starts), strict=True))
+    ]

@@ -1,0 +1,47 @@
+"""A tree as a table of rules."""
+
+from typing import Any
+
+from .._conditions import Condition
+from .view import View
+
+
+def export_rules(model: Any) -> list[dict[str, Any]]:
+    """One dict per leaf, ready for pandas or polars.
+
+    Each has `node`, `rule`, `prediction`, `n_samples` and `support` (the leaf's share of the training
+    weight). With one column of classes it also has `confidence` (the predicted class's share of the
+    leaf) and `lift` (that over the class's share of all rows). Thresholds are given in full.
+
+    >>> from dtree_rs import DecisionTreeClassifier
+    >>> tree = DecisionTreeClassifier().fit([[20], [40], [50]], ["no", "yes", "no"])
+    >>> [row["rule"] for row in export_rules(tree)]
+    ['feature_0 <= 30', '30 < feature_0 <= 45', 'feature_0 > 45 or missing']
+    """
+    view, rows = View(model), []
+    tree, weights = view.tree, view.tree.weighted_n_node_samples
+    # For each depth on the current path, each feature's merged condition and its text.
+    path: list[dict[int, tuple[Condition, str]]] = []
+    for node, depth, _, condition in view.walk():
+        merged = dict(path[depth - 1]) if depth else {}
+        if condition is not None:
+            if condition.feature in merged:
+                condition = merged[condition.feature][0] & condition
+            merged[condition.feature] = condition, condition.describe(exact=True)
+        path[depth:] = [merged]
+        if tree.feature[node] >= 0:
+            continue
+        terms = [f"({text})" if len(merged) > 1 and (one.missing or one.spread) else text for one, text in merged.values()]
+        row = {
+            "node": node,
+            "rule": " and ".join(terms) or "always",
+            "prediction": view.prediction(node),
+            "n_samples": int(tree.n_node_samples[node]),
+            "support": float(weights[node] / weights[0]),
+        }
+        if len(view.class_names) == 1:
+            best = tree._values[node].argmax()
+            row["confidence"] = float(tree._values[node, best])
+            row["lift"] = row["confidence"] / (float(tree._values[0, best]) or float("nan"))
+        rows.append(row)
+    return rows

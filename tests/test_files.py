@@ -1,0 +1,87 @@
+"""Saving and loading."""
+
+import contextlib
+import datetime as dt
+import json
+import os
+import pickle
+import struct
+import zlib
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import column, mixed_table
+
+import dtree_rs
+from dtree_rs import DecisionTreeClassifier, load, save
+
+SAVED = Path(__file__).parent / "saved"
+"""One folder for each format version. Files in it never change: later releases must open them."""
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.dtree")) + sorted(SAVED.glob("*/*.pickle")), ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_released_models_open_whole(path):
+    model = load(path) if path.suffix == ".dtree" else pickle.loads(path.read_bytes())
+    expected = json.loads((path.parent / "answers.json").read_text())[path.stem]
+    table = pd.read_csv(path.parent / "rows.csv", parse_dates=["since"])
+    assert model.predict(table).tolist() == pytest.approx(expected["predictions"])
+    plain = getattr(model, "model_", model)
+    assert [plain.trees[-1].categories(node) for node in range(plain.trees[-1].node_count)] == expected["categories"]
+    assert plain.trees[-1].impurity.tolist() == expected["impurities"]
+    if path.suffix == ".pickle":
+        assert model.get_params().keys() == type(model)().get_params().keys()
+        assert len(getattr(model, "estimators_", [0])) > 0
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[True, False], [2**62, -1], [1.0, 2.0], ["é", "\ud800"], [1, "one"], [b"a", b"b"], [Decimal("1.5"), Decimal(2)], [dt.date(2020, 1, 1), dt.date(2021, 1, 1)], np.array([0, 1], "M8[ns]")],
+)
+def test_labels_survive(labels, tmp_path):
+    tree = DecisionTreeClassifier().fit(column(0, 1), labels)
+    save(tree, tmp_path / "model")
+    np.testing.assert_array_equal(load(tmp_path / "model").classes[0], tree.classes_, strict=True)
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    (path := tmp_path / "model").write_text("old")
+    with pytest.raises(ValueError, match="plain data"):
+        save(DecisionTreeClassifier().fit(column(0, 1), [frozenset(), frozenset("a")]), path)
+
+    def full(_):
+        raise OSError("disk full")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="disk full"):
+        save(DecisionTreeClassifier().fit(column(0, 1), [0, 1]), path)
+    assert [(one, one.read_text()) for one in tmp_path.iterdir()] == [(path, "old")]
+
+
+def test_a_newer_version_says_so(tmp_path):
+    data = (SAVED / "1" / "DecisionTreeClassifier.dtree").read_bytes()
+    (tmp_path / "model").write_bytes(data[:8] + struct.pack("<I", 99) + data[12:])
+    with pytest.raises(ValueError, match=r"version 99.*upgrade"):
+        load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "C45Classifier", "GradientBoostingClassifier"])
+@pytest.mark.filterwarnings("ignore")
+def test_damaged_files_raise_value_error(name, tmp_path):
+    rng, data, path = np.random.default_rng(0), (SAVED / "1" / f"{name}.dtree").read_bytes(), tmp_path / "model"
+    table = mixed_table(0, 20)[0]
+    for _ in range(500):
+        at, changed = rng.integers(len(data)), bytearray(data)
+        changed[at] ^= 1 << rng.integers(8)
+        for damaged in (data[:at], changed, data + b"\0"):
+            path.write_bytes(damaged)
+            with pytest.raises(ValueError, match=r"damaged|not a dtree_rs model|format version"):
+                load(path)
+        # With its checksum mended, the change is either refused or leaves a model that works.
+        path.write_bytes(changed[:12] + struct.pack("<I", zlib.crc32(changed[32:])) + changed[16:])
+        with contextlib.suppress(ValueError):
+            model = load(path)
+            assert len(model.predict(table)) == 20
+            assert dtree_rs.export_rules(model)
