@@ -111,7 +111,7 @@ def read_oracle(path):
 
 
 AWKWARD = [
-    "it's \"quoted\" `so`",
+    'it\'s "quoted" `so`',
     "</script><b id=bold>&amp;",
     r"$\frac{1$ and \N \l",
     "two\nlines",

@@ -75,7 +75,7 @@ def test_joblib(tmp_path):
 )
 def test_bad_parameters_are_named(name, value):
     with pytest.raises(ValueError, match=name):
-        DecisionTreeClassifier(**{name: value}).fit(X, Y)
+        DecisionTreeClassifier(**{name: value}).fit(X, Y > 0)
 
 
 @pytest.mark.parametrize(

@@ -22,14 +22,20 @@ SAVED = Path(__file__).parent / "saved"
 """One folder for each format version. Files in it never change: later releases must open them."""
 
 
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.dtree")) + sorted(SAVED.glob("*/*.pickle")), ids=lambda path: f"{path.parent.name}-{path.name}")
+@pytest.mark.parametrize(
+    "path",
+    sorted(SAVED.glob("*/*.dtree")) + sorted(SAVED.glob("*/*.pickle")),
+    ids=lambda path: f"{path.parent.name}-{path.name}",
+)
 def test_released_models_open_whole(path):
     model = load(path) if path.suffix == ".dtree" else pickle.loads(path.read_bytes())
     expected = json.loads((path.parent / "answers.json").read_text())[path.stem]
     table = pd.read_csv(path.parent / "rows.csv", parse_dates=["since"])
     assert model.predict(table).tolist() == pytest.approx(expected["predictions"])
     plain = getattr(model, "model_", model)
-    assert [plain.trees[-1].categories(node) for node in range(plain.trees[-1].node_count)] == expected["categories"]
+    assert [plain.trees[-1].categories(node) for node in range(plain.trees[-1].node_count)] == expected[
+        "categories"
+    ]
     assert plain.trees[-1].impurity.tolist() == expected["impurities"]
     if path.suffix == ".pickle":
         assert model.get_params().keys() == type(model)().get_params().keys()
@@ -38,7 +44,17 @@ def test_released_models_open_whole(path):
 
 @pytest.mark.parametrize(
     "labels",
-    [[True, False], [2**62, -1], [1.0, 2.0], ["é", "\ud800"], [1, "one"], [b"a", b"b"], [Decimal("1.5"), Decimal(2)], [dt.date(2020, 1, 1), dt.date(2021, 1, 1)], np.array([0, 1], "M8[ns]")],
+    [
+        [True, False],
+        [2**62, -1],
+        [1.0, 2.0],
+        ["é", "\ud800"],
+        [1, "one"],
+        [b"a", b"b"],
+        [Decimal("1.5"), Decimal(2)],
+        [dt.date(2020, 1, 1), dt.date(2021, 1, 1)],
+        np.array([0, 1], "M8[ns]"),
+    ],
 )
 def test_labels_survive(labels, tmp_path):
     tree = DecisionTreeClassifier().fit(column(0, 1), labels)
@@ -70,7 +86,11 @@ def test_a_newer_version_says_so(tmp_path):
 @pytest.mark.parametrize("name", ["DecisionTreeClassifier", "C45Classifier", "GradientBoostingClassifier"])
 @pytest.mark.filterwarnings("ignore")
 def test_damaged_files_raise_value_error(name, tmp_path):
-    rng, data, path = np.random.default_rng(0), (SAVED / "1" / f"{name}.dtree").read_bytes(), tmp_path / "model"
+    rng, data, path = (
+        np.random.default_rng(0),
+        (SAVED / "1" / f"{name}.dtree").read_bytes(),
+        tmp_path / "model",
+    )
     table = mixed_table(0, 20)[0]
     for _ in range(500):
         at, changed = rng.integers(len(data)), bytearray(data)

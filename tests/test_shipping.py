@@ -16,7 +16,16 @@ from reference import problem
 from sklearn.datasets import load_breast_cancer
 
 import dtree_rs
-from dtree_rs import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier, export_rules, export_sql, to_onnx, to_sklearn
+from dtree_rs import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+    export_rules,
+    export_sql,
+    to_onnx,
+    to_sklearn,
+)
 
 
 def fitted(kind, seed):
@@ -62,7 +71,9 @@ def test_sql(kind, seed, dialect):
     if kind == "complete c45":
         spread = [any(step["share"] < 1 for step in row["steps"]) for row in dtree_rs.explain(model, new)]
         expected = [None if blended else label for blended, label in zip(spread, expected, strict=True)]
-    assert run_sql(model, new, dialect) == pytest.approx(expected, rel=1e-15)
+    assert run_sql(model, new, dialect) == (
+        pytest.approx(expected, rel=1e-15) if kind == "regression" else expected
+    )
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
@@ -108,17 +119,35 @@ def run_onnx(model, X, **options):
     def feed(values):
         if values.dtype.kind == "M":
             return ((values - pd.Timestamp(0)) / pd.Timedelta(1, "us")).to_numpy()
-        return values.to_numpy(float, na_value=np.nan) if values.dtype.kind in "bif" else values.astype(object).fillna("").to_numpy()
+        return (
+            values.to_numpy(float, na_value=np.nan)
+            if values.dtype.kind in "bif"
+            else values.astype(object).fillna("").to_numpy()
+        )
 
     return session.run(None, {name: feed(X[name]) for name in X})
 
 
-@pytest.mark.parametrize("kind", ["cart", "regression", "stump", "id3", "c45", "forest", "boosting", "two-class boosting", "boosted regression"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "cart",
+        "regression",
+        "stump",
+        "id3",
+        "c45",
+        "forest",
+        "boosting",
+        "two-class boosting",
+        "boosted regression",
+    ],
+)
 @pytest.mark.parametrize("seed", range(3))
 def test_onnx(kind, seed):
     model, new = fitted(kind, seed)
     outputs = run_onnx(model, new)
-    assert outputs[0].tolist() == pytest.approx(model.predict(new).tolist(), rel=1e-12)
+    expected = model.predict(new).tolist()
+    assert outputs[0].tolist() == (pytest.approx(expected, rel=1e-12) if "regression" in kind else expected)
     if len(outputs) > 1:
         np.testing.assert_allclose(outputs[1], model.predict_proba(new), atol=1e-12)
 
@@ -133,15 +162,27 @@ def test_onnx_of_a_matrix(make, seed):
 
 def test_onnx_of_many_levels_and_of_awkward_text():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({name: rng.choice([*AWKWARD, *(f"level {code}" for code in range(200))], 3000) for name in AWKWARD[:3]})
+    table = pd.DataFrame(
+        {
+            name: rng.choice([*AWKWARD, *(f"level {code}" for code in range(200))], 3000)
+            for name in AWKWARD[:3]
+        }
+    )
     model = DecisionTreeClassifier().fit(table, rng.choice(AWKWARD[:2], 3000))
     assert run_onnx(model, table)[0].tolist() == model.predict(table).tolist()
 
 
 def meets(term, row):
     """Reads one term of a rule, as a person would."""
-    text = term.removeprefix("(").removesuffix(")").removesuffix(" or missing")
-    low, name, operator, operand = re.fullmatch(r"(?:(.*) < )?(\w+) (<=|>|==|!=|not in|in|is) (.*)", text).groups()
+    text = (
+        term.removeprefix("(")
+        .removesuffix(")")
+        .removesuffix(" or missing")
+        .removesuffix(" or partly if missing")
+    )
+    low, name, operator, operand = re.fullmatch(
+        r"(?:(.*) < )?(\w+) (<=|>|==|!=|not in|in|is) (.*)", text
+    ).groups()
     value = row[name]
     if pd.isna(value):
         return " or missing" in term or operand in ("missing", "anything")
@@ -162,27 +203,49 @@ def test_rules(kind, seed):
     assert len(pl.DataFrame(rules)) == len(pd.DataFrame(rules)) == model.get_n_leaves()
     assert sum(rule["support"] for rule in rules) == pytest.approx(1)
     for row, explained in zip(new.to_dict("records"), dtree_rs.explain(model, new), strict=True):
-        met = [rule["prediction"] for rule in rules if all(meets(term, row) for term in rule["rule"].split(" and "))]
+        met = [
+            rule["prediction"]
+            for rule in rules
+            if all(meets(term, row) for term in rule["rule"].split(" and "))
+        ]
         steps = explained["steps"]
-        at_one_leaf = steps and not model.tree_.children(steps[-1]["node"]) and all(step["share"] == 1 for step in steps)
+        at_one_leaf = (
+            steps
+            and not model.tree_.children(steps[-1]["node"])
+            and all(step["share"] == 1 for step in steps)
+        )
         assert met == ([explained["prediction"]] if at_one_leaf else [])
 
 
 def test_confidence_and_lift():
-    rule = export_rules(DecisionTreeClassifier(max_depth=1).fit(column(1, 1, 1, 1, 2, 2, 2, 2), list("aaabbbbb")))[0]
-    assert rule == {"node": 1, "rule": "feature_0 <= 1.5", "prediction": "a", "n_samples": 4, "support": 0.5, "confidence": 0.75, "lift": 2}
+    rule = export_rules(
+        DecisionTreeClassifier(max_depth=1).fit(column(1, 1, 1, 1, 2, 2, 2, 2), list("aaabbbbb"))
+    )[0]
+    assert rule == {
+        "node": 1,
+        "rule": "feature_0 <= 1.5",
+        "prediction": "a",
+        "n_samples": 4,
+        "support": 0.5,
+        "confidence": 0.75,
+        "lift": 2,
+    }
 
 
 @pytest.mark.parametrize("kind", ["cart", "regression", "id3", "c45"])
 def test_contributions_add_up_to_the_prediction(kind):
     model, new = fitted(kind, 0)
     rows = dtree_rs.explain(model, new)
-    totals = [np.sum([row["baseline"], *(step["contribution"] for step in row["steps"])], axis=0) for row in rows]
+    totals = [
+        np.sum([row["baseline"], *(step["contribution"] for step in row["steps"])], axis=0) for row in rows
+    ]
     np.testing.assert_allclose(totals, getattr(model, "predict_proba", model.predict)(new), atol=1e-12)
     assert [row["prediction"] for row in rows] == model.predict(new).tolist()
 
 
-@pytest.mark.parametrize("make", [DecisionTreeClassifier, DecisionTreeRegressor, dtree_rs.RandomForestClassifier])
+@pytest.mark.parametrize(
+    "make", [DecisionTreeClassifier, DecisionTreeRegressor, dtree_rs.RandomForestClassifier]
+)
 def test_to_sklearn(make):
     X, y, w = problem(2, "gini", n_rows=400, missing=True, outputs=1 + (make is DecisionTreeRegressor))
     X = X.astype(np.float32)
@@ -200,7 +263,9 @@ def test_shap_and_dtreeviz_read_the_converted_tree():
     X, y = load_breast_cancer(return_X_y=True, as_frame=True)
     ours = DecisionTreeClassifier(max_depth=3).fit(X, y)
     explanation = shap.TreeExplainer(to_sklearn(ours))(X)
-    np.testing.assert_allclose(explanation.values.sum(axis=1) + explanation.base_values, ours.predict_proba(X), atol=1e-9)
+    np.testing.assert_allclose(
+        explanation.values.sum(axis=1) + explanation.base_values, ours.predict_proba(X), atol=1e-9
+    )
     picture = dtreeviz.model(to_sklearn(ours), X, y, feature_names=list(X), target_name="benign")
     assert "worst radius" in picture.explain_prediction_path(X.iloc[0].to_numpy())
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from . import criteria as criteria
     from . import pruning as pruning
+    from . import spark as spark
     from . import stopping as stopping
     from . import testing as testing
     from ._estimators.boosting import GradientBoostingClassifier as GradientBoostingClassifier
@@ -14,10 +15,10 @@ if TYPE_CHECKING:
     from ._estimators.c45 import C45Classifier as C45Classifier
     from ._estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
     from ._estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
-    from ._estimators.forest import RandomForestClassifier as RandomForestClassifier
-    from ._estimators.forest import RandomForestRegressor as RandomForestRegressor
     from ._estimators.forest import ExtraTreesClassifier as ExtraTreesClassifier
     from ._estimators.forest import ExtraTreesRegressor as ExtraTreesRegressor
+    from ._estimators.forest import RandomForestClassifier as RandomForestClassifier
+    from ._estimators.forest import RandomForestRegressor as RandomForestRegressor
     from ._estimators.id3 import ID3Classifier as ID3Classifier
     from ._export.charts import plot_importances as plot_importances
     from ._export.charts import plot_pruning_path as plot_pruning_path
@@ -84,7 +85,7 @@ _HOMES = {
     "split_table": "_split_table",
     "Tree": "_tree",
 }
-_MODULES = ('criteria', 'pruning', 'stopping', 'testing')
+_MODULES = ("criteria", "pruning", "stopping", "testing", "spark")
 
 __all__ = list(_HOMES)
 

@@ -54,7 +54,9 @@ class Condition:
             codes = self.codes & other.codes
         low, high = max(self.low, other.low, key=_value), min(self.high, other.high, key=_value)
         missing, negated = self.missing and other.missing, self.negated and other.negated
-        return type(self)(self.feature, self.name, self.about, missing, low, high, codes, negated, self.spread)
+        return type(self)(
+            self.feature, self.name, self.about, missing, low, high, codes, negated, self.spread
+        )
 
     @property
     def levels(self) -> list[Any]:
@@ -145,19 +147,28 @@ class Test(NamedTuple):
         """One for each branch."""
         about = schema.feature(self.feature)
         subject, spread = (self.feature, schema.name(self.feature), about), self.missing == SPREAD
-        bounds, codes, rest = [(NO_LOW, NO_HIGH)] * self.n_branches, [frozenset[int]()] * self.n_branches, STAY
+        bounds, codes, rest = (
+            [(NO_LOW, NO_HIGH)] * self.n_branches,
+            [frozenset[int]()] * self.n_branches,
+            STAY,
+        )
         if not about.is_categorical:
             bound = Bound(self.threshold, self.below, self.above)
             bounds = [(NO_LOW, bound), (bound, NO_HIGH)]
         if about.levels is not None:
             # An ordered level that training did not have is encoded as missing.
-            codes, rest = list(map(frozenset, self._codes(about))), self.missing if about.ordered else self.unlisted
+            codes, rest = (
+                list(map(frozenset, self._codes(about))),
+                self.missing if about.ordered else self.unlisted,
+            )
         if rest >= 0:
             codes[rest] = frozenset[int]().union(*codes[:rest], *codes[rest + 1 :])
             if spread:
                 codes[rest], rest = frozenset(about.codes.values()) - codes[rest], STAY
         return [
-            Condition(*subject, branch == self.missing, *bounds[branch], codes[branch], branch == rest, spread)
+            Condition(
+                *subject, branch == self.missing, *bounds[branch], codes[branch], branch == rest, spread
+            )
             for branch in range(self.n_branches)
         ]
 
@@ -168,4 +179,13 @@ class Test(NamedTuple):
         if self.missing >= 0 and not strangers:
             return None
         codes = frozenset(about.codes.values() if strangers else ())
-        return Condition(self.feature, schema.name(self.feature), about, self.missing < 0, NO_HIGH, NO_HIGH, codes, strangers)
+        return Condition(
+            self.feature,
+            schema.name(self.feature),
+            about,
+            self.missing < 0,
+            NO_HIGH,
+            NO_HIGH,
+            codes,
+            strangers,
+        )

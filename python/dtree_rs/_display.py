@@ -49,9 +49,9 @@ def show_threshold(
         candidates = () if exact else (value // size * size for size in _TIME_UNITS.values())
         return show_time(next((time for time in candidates if below <= time < above), value), about)
     if not exact and below < above:
-        first = decimals if decimals is not None else min(0, 15 - math.floor(math.log10(abs(value) or 1)))
+        first = -math.ceil(math.log10(max(abs(below), abs(above)))) if decimals is None else decimals
         # Strictly between the two, so that no reader wonders about a value on the threshold.
-        for digits in range(max(first, -math.ceil(math.log10(max(abs(below), abs(above)))) - 1), 330):
+        for digits in range(max(first, -307), 330):
             rounded = round(value, digits)
             if below < rounded < above or rounded == value:
                 return (

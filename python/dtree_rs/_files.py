@@ -93,7 +93,9 @@ def read(file: BinaryIO, size: int, path: object) -> Model:
         ends = list(accumulate(header["array_lengths"], initial=header_length))
         if ends != sorted(ends) or ends[-1] != len(body):
             raise ValueError("its arrays do not fill it")
-        header["classes"] = header["classes"] and [_read_classes(fields, header_length) for fields in header["classes"]]
+        header["classes"] = header["classes"] and [
+            _read_classes(fields, header_length) for fields in header["classes"]
+        ]
         return from_state(version, header, [body[start:end] for start, end in pairwise(ends)])
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error!r}") from error
@@ -102,7 +104,11 @@ def read(file: BinaryIO, size: int, path: object) -> Model:
 def _write_classes(classes: Array) -> dict[str, Any]:
     if classes.dtype.kind in "mM":
         return {"type": classes.dtype.name, "labels": classes.astype(np.int64).tolist()}
-    kind = classes.dtype.name if classes.dtype.name in _PLAIN_TYPES else "str" if classes.dtype.kind == "U" else "object"
+    kind = (
+        classes.dtype.name
+        if classes.dtype.name in _PLAIN_TYPES
+        else {"U": "str", "S": "bytes"}.get(classes.dtype.kind, "object")
+    )
     return {"type": kind, "labels": [_write_label(label) for label in classes.tolist()]}
 
 
@@ -113,16 +119,21 @@ def _write_label(label: Any) -> Any:
     for name, (kind, write, _) in _LABEL_TYPES.items():
         if isinstance(label, kind):
             return [name, write(label)]
-    raise ValueError(f"The class {label!r} cannot be saved as plain data. Use strings or numbers as labels, or pickle.")
+    raise ValueError(
+        f"The class {label!r} cannot be saved as plain data. Use strings or numbers as labels, or pickle."
+    )
 
 
 def _read_classes(fields: dict[str, Any], file_size: int) -> Array:
     kind = fields["type"]
-    labels = [label if type(label) in (str, int, float, bool) else _LABEL_TYPES[label[0]][2](label[1]) for label in fields["labels"]]
+    labels = [
+        label if type(label) in (str, int, float, bool) else _LABEL_TYPES[label[0]][2](label[1])
+        for label in fields["labels"]
+    ]
     if kind in _PLAIN_TYPES or str(kind).startswith(("datetime64[", "timedelta64[")):
         if np.dtype(kind).kind in "biufmM":
             return np.array(labels, np.dtype(kind))
     # A fixed-width array gives every label the room of the longest.
-    elif kind == "str" and len(labels) * max(map(len, labels)) <= 100 * file_size:
-        return np.array(labels, str)
+    elif kind in ("str", "bytes") and len(labels) * max(map(len, labels)) <= 100 * file_size:
+        return np.array(labels, kind)
     return np.fromiter(labels, object, len(labels))

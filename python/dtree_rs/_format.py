@@ -57,11 +57,19 @@ def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Mod
     classes = header["classes"] and tuple(header["classes"])
     n_classes = [len(one) for one in classes or ()]
     n_trees, is_ensemble, criterion = len(arrays) // 4, header["is_ensemble"] is True, header["criterion"]
-    valid = n_trees > 0 and len(arrays) == 4 * n_trees and (is_ensemble or n_trees == 1) and type(criterion) is str
+    valid = (
+        n_trees > 0
+        and len(arrays) == 4 * n_trees
+        and (is_ensemble or n_trees == 1)
+        and type(criterion) is str
+    )
     _require(valid and type(width) is int and 0 < width <= _core.MAX_SIZE, "its header is invalid")
     boosting = None if header["boosting"] is None else _boosting(header["boosting"], n_trees, n_classes)
     if boosting is None:
-        _require(classes is None or (sum(n_classes) == width and min(n_classes) > 0), "its classes do not match its trees")
+        _require(
+            classes is None or (sum(n_classes) == width and min(n_classes) > 0),
+            "its classes do not match its trees",
+        )
     else:
         _require(is_ensemble and width == 1, "its trees cannot be boosted")
         n_classes = []
@@ -108,10 +116,22 @@ def _schema(header: dict[str, Any]) -> Schema:
 
 def _boosting(fields: dict[str, Any], n_trees: int, n_classes: list[int]) -> Boosting:
     link, n_scores, baseline, rates = (fields[name] for name in ("link", "n_scores", "baseline", "rates"))
-    shapes = {"identity": (1, []), "logit": (1, [2]), "half logit": (1, [2]), "softmax": (n_scores, [n_scores])}
+    shapes = {
+        "identity": (1, []),
+        "logit": (1, [2]),
+        "half logit": (1, [2]),
+        "softmax": (n_scores, [n_scores]),
+    }
     valid = type(n_scores) is int and n_scores > 0 and shapes.get(link) == (n_scores, n_classes)
-    valid = valid and n_trees % n_scores == 0 and len(rates) == n_trees and (baseline is None or len(baseline) == n_scores)
-    _require(valid and np.isfinite([*rates, *(baseline or ())]).all(), "its boosting does not match its trees")
+    valid = (
+        valid
+        and n_trees % n_scores == 0
+        and len(rates) == n_trees
+        and (baseline is None or len(baseline) == n_scores)
+    )
+    _require(
+        valid and np.isfinite([*rates, *(baseline or ())]).all(), "its boosting does not match its trees"
+    )
     return Boosting(link, n_scores, baseline and tuple(map(float, baseline)), tuple(map(float, rates)))
 
 

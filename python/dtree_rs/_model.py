@@ -29,7 +29,9 @@ class Boosting:
 
     def start(self) -> tuple[float, ...]:
         if self.baseline is None:
-            raise ValueError("This model starts from another estimator, given as init, so it is not plain data.")
+            raise ValueError(
+                "This model starts from another estimator, given as init, so it is not plain data."
+            )
         return self.baseline
 
     def answers(self, scores: Floats) -> Floats:
@@ -124,11 +126,16 @@ class Model:
     def _node_answers(self) -> Array | None:
         """Each node's prediction, if one node answers for each row."""
         tree = self.trees[0]
-        return None if self.is_ensemble or tree._spreads else np.ascontiguousarray(self._answers(tree._values))
+        return (
+            None if self.is_ensemble or tree._spreads else np.ascontiguousarray(self._answers(tree._values))
+        )
 
     def _attributes(self) -> dict[str, Any]:
         """What scikit-learn's protocol calls the features and classes of a fitted estimator."""
-        attributes: dict[str, Any] = {"n_features_in_": self.schema.n_features, "n_outputs_": self.trees[0].n_outputs}
+        attributes: dict[str, Any] = {
+            "n_features_in_": self.schema.n_features,
+            "n_outputs_": self.trees[0].n_outputs,
+        }
         if self.schema.names is not None:
             attributes["feature_names_in_"] = np.array(self.schema.names, dtype=object)
         if self.classes is not None:
@@ -139,7 +146,9 @@ class Model:
 
     def _importances(self) -> Floats:
         """Each feature's share of the gain. In a forest, every tree has the same say."""
-        total = np.sum([tree.compute_feature_importances(self.boosting is None) for tree in self.trees], axis=0)
+        total = np.sum(
+            [tree.compute_feature_importances(self.boosting is None) for tree in self.trees], axis=0
+        )
         return total / (total.sum() or 1)
 
     def _repr_svg_(self) -> str | None:

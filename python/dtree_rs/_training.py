@@ -8,23 +8,12 @@ import numpy as np
 from . import _core
 from ._input import features, targets
 from ._input.table import Table
+from ._input.targets import count_scale
 from ._plugins import scoring, stopping
 from ._settings import Settings
 from ._tree import Tree
 from ._types import Array, Floats
 from .criteria import SquaredError
-
-
-def count_scale(weights: Floats | None) -> float:
-    """What makes counts of weights: methods that count rows need their mean to be at least 1."""
-    return 1.0 if weights is None else max(1.0, 1 / float(weights.mean()))
-
-
-def as_sample(y: targets.Targets, weights: Floats | None, stats: Floats | None = None) -> _core.Sample:
-    labels = None if y.classes is None else y.y.ravel()
-    values = y.y if y.classes is None and stats is None else stats
-    flat, width = (None, 0) if values is None else (values.ravel(), values.shape[1])
-    return _core.Sample(labels, y.n_classes, flat, width, weights)
 
 
 def rows_with_weight(weights: Floats | None) -> Array | None:
@@ -97,16 +86,18 @@ class Training:
 
     @property
     def criterion_name(self) -> str:
-        return {None: "impurity", "gain_ratio": "entropy"}.get(self.native, str(self.native))
+        return scoring.impurity_name(self.criterion)
 
-    def trainer(self, settings: Settings, stopping_rules: Any = None, weights_are_counts: bool = False) -> _core.Trainer:
+    def trainer(
+        self, settings: Settings, stopping_rules: Any = None, weights_are_counts: bool = False
+    ) -> _core.Trainer:
         """Ranks the features."""
         rules, adapter = stopping.as_rules(stopping_rules), None
         if rules:
             seen = replace(self.targets, classes=None) if self._boosts else self.targets
             scale = 1.0 if weights_are_counts else count_scale(self.weights)
             adapter = stopping.Adapter(rules, self.schema, seen, self.kept, scale)
-        sample = as_sample(self.targets, self.weights, self.stats)
+        sample = self.targets.sample(self.weights, self.stats)
         trainer = _core.Trainer(
             self.x, self.schema.categorical_mask(), sample, settings, self.engine_criterion, adapter
         )

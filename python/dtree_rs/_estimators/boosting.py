@@ -61,7 +61,9 @@ class GradientBoostingClassifier(Boosted, Classifier):
         if loss == "log_loss":
             return ("binomial", "logit", 0.0) if n_classes[0] == 2 else ("multinomial", "softmax", 0.0)
         if n_classes[0] > 2:
-            raise ValueError(f"loss='exponential' is only suitable for two classes, but y has {n_classes[0]}.")
+            raise ValueError(
+                f"loss='exponential' is only suitable for two classes, but y has {n_classes[0]}."
+            )
         return loss, "half logit", 0.0
 
     def decision_function(self, X: Any) -> Floats:

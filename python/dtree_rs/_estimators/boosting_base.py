@@ -44,25 +44,42 @@ class Boosted(Ensemble):
             raise ValueError("l2_regularization needs second_order=True.")
         if self.second_order and loss in ("absolute_error", "huber", "quantile"):
             raise ValueError(f"second_order needs a loss with a curvature, which loss={loss!r} lacks.")
-        rate, subsample = _checks.real("learning_rate", self.learning_rate), _checks.real("subsample", self.subsample, 0, 1, "(]")
+        rate, subsample = (
+            _checks.real("learning_rate", self.learning_rate),
+            _checks.real("subsample", self.subsample, 0, 1, "(]"),
+        )
         return rate, subsample, l2 if self.second_order else None, _checks.real("ccp_alpha", self.ccp_alpha)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, monitor: Callable[..., bool] | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, monitor: Callable[..., bool] | None = None
+    ) -> Self:
         """Fits the stages. If this fails, the estimator stays as it was.
 
         `monitor(stage, estimator, locals)` is called after each, with the model so far, and stops the fit
         by returning True.
         """
         training = Training(
-            X, y, sample_weight, task=self._task, criterion=None, boosts=True, categorical_features=self.categorical_features, multi_output=False
+            X,
+            y,
+            sample_weight,
+            task=self._task,
+            criterion=None,
+            boosts=True,
+            categorical_features=self.categorical_features,
+            multi_output=False,
         )
         loss, link, alpha = self._loss(training.targets.n_classes)
         settings, stage = cart_settings(self, training, False), self._stage(loss)
-        patience, tol = _checks.optional_whole("n_iter_no_change", self.n_iter_no_change, 1), _checks.real("tol", self.tol)
+        patience, tol = (
+            _checks.optional_whole("n_iter_no_change", self.n_iter_no_change, 1),
+            _checks.real("tol", self.tol),
+        )
         fraction = _checks.real("validation_fraction", self.validation_fraction, 0, 1, "()")
         earlier = self._earlier(training)
         history = [] if earlier is None else list(self._history)
-        hold_out_seed, *seeds = draw_seeds(self.random_state, 1 + len(history) + self._count_new(len(history)))
+        hold_out_seed, *seeds = draw_seeds(
+            self.random_state, 1 + len(history) + self._count_new(len(history))
+        )
         hold_out_seed = hold_out_seed if earlier is None else self._hold_out_seed
         rows, held = np.arange(training.x.shape[0]), np.arange(0)
         if patience is not None:
@@ -70,7 +87,9 @@ class Boosted(Ensemble):
 
         if earlier is None or earlier.boosting is None:
             n_scores = training.targets.n_classes[0] if link == "softmax" else 1
-            init, baseline = self._fit_init(X, training, rows, (loss, link, alpha), sample_weight is not None, n_scores)
+            init, baseline = self._fit_init(
+                X, training, rows, (loss, link, alpha), sample_weight is not None, n_scores
+            )
             cores, rates, added = [], [], np.zeros((training.x.shape[0], n_scores))
         elif earlier.boosting.link != link:
             raise ValueError("warm_start cannot change to a loss whose scores mean something else.")
@@ -78,19 +97,38 @@ class Boosted(Ensemble):
             init, baseline, n_scores = self.init_, earlier.boosting.baseline, earlier.boosting.n_scores
             cores, rates = [tree._core for tree in earlier.trees], list(earlier.boosting.rates)
             added = earlier._sums(training.x, self.n_jobs)
-        start = _scores_of(init, X, link)[slice(None) if training.kept is None else training.kept] if baseline is None else baseline
+        start = (
+            _scores_of(init, X, link)[slice(None) if training.kept is None else training.kept]
+            if baseline is None
+            else baseline
+        )
         trainer = training.trainer(settings, self.stopping)
         booster = _core.Booster(trainer, loss, alpha, (added + start).ravel(), rows.astype(np.uint32))
         trees = [Tree(core, training.schema, ()) for core in cores]
 
         def publish(estimator: Self) -> Self:
             boosting = Boosting(link, n_scores, baseline, tuple(rates))
-            model = Model(training.schema, training.targets.classes, tuple(trees), "squared_error", True, boosting)
+            model = Model(
+                training.schema, training.targets.classes, tuple(trees), "squared_error", True, boosting
+            )
             train, before, after = np.array(history).T
-            attributes = {"init_": init, "n_estimators_": len(history), "n_trees_per_iteration_": n_scores, "train_score_": train}
+            attributes = {
+                "init_": init,
+                "n_estimators_": len(history),
+                "n_trees_per_iteration_": n_scores,
+                "train_score_": train,
+            }
             if stage[1] < 1:
-                attributes |= {"oob_scores_": after, "oob_score_": after[-1], "oob_improvement_": np.r_[before[0], after[:-1]] - after}
-            private = {"_history": list(history), "_hold_out_seed": hold_out_seed, "_max_features": settings.max_features}
+                attributes |= {
+                    "oob_scores_": after,
+                    "oob_score_": after[-1],
+                    "oob_improvement_": np.r_[before[0], after[:-1]] - after,
+                }
+            private = {
+                "_history": list(history),
+                "_hold_out_seed": hold_out_seed,
+                "_max_features": settings.max_features,
+            }
             estimator._set_fitted(model, max_features_=settings.max_features, **attributes, **private)
             return estimator
 
@@ -113,20 +151,40 @@ class Boosted(Ensemble):
         return publish(self)
 
     def _fit_init(
-        self, X: Any, training: Training, rows: Array, loss: tuple[str, str, float], weighted: bool, n_scores: int
+        self,
+        X: Any,
+        training: Training,
+        rows: Array,
+        loss: tuple[str, str, float],
+        weighted: bool,
+        n_scores: int,
     ) -> tuple[Any, tuple[float, ...] | None]:
         """The estimator that the first stage starts from, and its scores if they are the same for all rows."""
         name, link, alpha = loss
         if isinstance(self.init, str) and self.init == "zero":
             return self.init, (0.0,) * n_scores
         y = training.targets.squeezed[rows]
-        weights = {} if not weighted else {"sample_weight": np.ones(len(rows)) if training.weights is None else training.weights[rows]}
+        weights = (
+            {}
+            if not weighted
+            else {"sample_weight": np.ones(len(rows)) if training.weights is None else training.weights[rows]}
+        )
         if self.init is not None:
             from sklearn.utils import _safe_indexing
 
-            if not hasattr(self.init, "fit") or not hasattr(self.init, "predict" if link == "identity" else "predict_proba"):
-                _checks.refuse("init", self.init, "None, 'zero' or an estimator that predicts (probabilities, for classes)")
-            own = X if len(rows) == training.n_rows else _safe_indexing(X, rows if training.kept is None else training.kept[rows])
+            if not hasattr(self.init, "fit") or not hasattr(
+                self.init, "predict" if link == "identity" else "predict_proba"
+            ):
+                _checks.refuse(
+                    "init",
+                    self.init,
+                    "None, 'zero' or an estimator that predicts (probabilities, for classes)",
+                )
+            own = (
+                X
+                if len(rows) == training.n_rows
+                else _safe_indexing(X, rows if training.kept is None else training.kept[rows])
+            )
             return clone(self.init, safe=False).fit(own, y, **weights), None
         if link != "identity":
             n_classes = training.targets.n_classes[0]
@@ -134,7 +192,9 @@ class Boosted(Ensemble):
             init = DummyClassifier().fit(np.zeros((n_classes, 1)), np.arange(n_classes), totals)
         else:
             strategy = "mean" if name == "squared_error" else "quantile"
-            init = DummyRegressor(strategy=strategy, quantile=alpha if name == "quantile" else 0.5).fit(y[:, None], y, **weights)
+            init = DummyRegressor(strategy=strategy, quantile=alpha if name == "quantile" else 0.5).fit(
+                y[:, None], y, **weights
+            )
         return init, tuple(_scores_of(init, np.zeros((1, 1)), link)[0].tolist())
 
     @property

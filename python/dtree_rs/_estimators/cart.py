@@ -16,7 +16,8 @@ class _Cart(SingleTree):
             self, training, _checks.choice("splitter", self.splitter, ("best", "random")) == "random"
         )
         if settings.random_cuts or (settings.max_features or 0) < training.schema.n_features:
-            settings.seed = draw_seeds(self.random_state, 1)[0]
+            given = _checks.is_whole(self.random_state)
+            settings.seed = int(self.random_state) if given else draw_seeds(self.random_state, 1)[0]
         return settings
 
 

@@ -30,7 +30,9 @@ class Ensemble(Estimator):
     def _count_new(self, n_fitted: int) -> int:
         n_estimators = _checks.whole("n_estimators", self.n_estimators, 1)
         if n_estimators < n_fitted:
-            raise ValueError(f"n_estimators={n_estimators} must be at least the {n_fitted} already fitted when warm_start=True.")
+            raise ValueError(
+                f"n_estimators={n_estimators} must be at least the {n_fitted} already fitted when warm_start=True."
+            )
         return n_estimators - n_fitted
 
     def _template(self, classifies: bool, **params: Any) -> Any:
@@ -44,7 +46,9 @@ class Ensemble(Estimator):
         model = self._fitted()
         classes = model.classes if model.boosting is None else None
         member = self._template(classes is not None, **params)
-        member._set_fitted(Model(model.schema, classes, (tree,), model.criterion), max_features_=self._max_features)
+        member._set_fitted(
+            Model(model.schema, classes, (tree,), model.criterion), max_features_=self._max_features
+        )
         return member
 
     def _make_members(self) -> Any:

@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .. import _checks, _core
+from .._input.targets import count_scale
 from .._model import Model
 from .._progress import progress_bar
-from .._training import Training, count_scale
+from .._training import Training
 from .._types import Array, Floats
 from .ensemble import Ensemble
 from .limits import cart_settings, draw_seeds
@@ -27,7 +28,11 @@ class _Draws:
     def counts(self, seed: int) -> Floats:
         """How often the tree with this seed drew each of the rows that have weight."""
         size = self.n_rows if self.kept is None else len(self.kept)
-        return np.ones(size) if self.n_draws is None else _core.bootstrap_counts(size, self.weights, self.n_draws, seed)
+        return (
+            np.ones(size)
+            if self.n_draws is None
+            else _core.bootstrap_counts(size, self.weights, self.n_draws, seed)
+        )
 
 
 class Forest(Ensemble):
@@ -39,10 +44,15 @@ class Forest(Ensemble):
 
         If this fails, the estimator stays as it was.
         """
-        bootstrap, ccp_alpha = _checks.flag("bootstrap", self.bootstrap), _checks.real("ccp_alpha", self.ccp_alpha)
+        bootstrap, ccp_alpha = (
+            _checks.flag("bootstrap", self.bootstrap),
+            _checks.real("ccp_alpha", self.ccp_alpha),
+        )
         wants_oob = callable(self.oob_score) or _checks.flag("oob_score", self.oob_score)
         if not bootstrap and (wants_oob or self.max_samples is not None):
-            raise ValueError("Out of bag estimation (oob_score) and max_samples are only available if bootstrap=True.")
+            raise ValueError(
+                "Out of bag estimation (oob_score) and max_samples are only available if bootstrap=True."
+            )
         class_weight = getattr(self, "class_weight", None)
         per_draw = isinstance(class_weight, str) and class_weight == "balanced_subsample"
         training = Training(
@@ -61,9 +71,16 @@ class Forest(Ensemble):
         cores, seeds = ([], []) if earlier is None else ([tree._core for tree in earlier.trees], self._seeds)
         n_new = self._count_new(len(seeds))
         if not n_new:
-            warnings.warn("Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=2)
+            warnings.warn(
+                "Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=2
+            )
         fresh = draw_seeds(self.random_state, len(seeds) + n_new)[len(seeds) :]
-        draws = _Draws(training.n_rows, training.kept, training.weights, self._count_draws(training) if bootstrap else None)
+        draws = _Draws(
+            training.n_rows,
+            training.kept,
+            training.weights,
+            self._count_draws(training) if bootstrap else None,
+        )
         trainer = training.trainer(settings, self.stopping, weights_are_counts=bootstrap)
         batch = max(1, 2 * settings.threads if self.verbose else n_new)
         with progress_bar(self.verbose, n_new, "tree") as progress:
@@ -74,9 +91,17 @@ class Forest(Ensemble):
                     progress(first + batch)
         if len({core.width for core in cores}) > 1:
             raise ValueError("warm_start needs the same number of outputs as the earlier fit.")
-        model = Model(training.schema, training.targets.classes, tuple(map(training.wrap, cores)), training.criterion_name, True)
+        model = Model(
+            training.schema,
+            training.targets.classes,
+            tuple(map(training.wrap, cores)),
+            training.criterion_name,
+            True,
+        )
         scores = self._out_of_bag(model, training, draws, seeds + fresh) if wants_oob else {}
-        self._set_fitted(model, _seeds=seeds + fresh, _draws=draws, _max_features=settings.max_features, **scores)
+        self._set_fitted(
+            model, _seeds=seeds + fresh, _draws=draws, _max_features=settings.max_features, **scores
+        )
         return self
 
     def _count_draws(self, training: Training) -> int:
@@ -86,10 +111,14 @@ class Forest(Ensemble):
         total = n_rows if weights is None else weights.sum() * count_scale(weights)
         n_draws = max(1, int(_checks.real("max_samples", self.max_samples, ends="()") * total))
         if n_draws > max(100 * n_rows, 10**7):
-            raise ValueError(f"max_samples={self.max_samples} of a total weight of {total:g} is too many draws; give a whole number.")
+            raise ValueError(
+                f"max_samples={self.max_samples} of a total weight of {total:g} is too many draws; give a whole number."
+            )
         return n_draws
 
-    def _out_of_bag(self, model: Model, training: Training, draws: _Draws, seeds: list[int]) -> dict[str, Any]:
+    def _out_of_bag(
+        self, model: Model, training: Training, draws: _Draws, seeds: list[int]
+    ) -> dict[str, Any]:
         from sklearn import metrics
 
         n_rows = training.x.shape[0]
@@ -100,7 +129,10 @@ class Forest(Ensemble):
             votes += unseen
         scored = votes[:, 0] > 0
         if not scored.all():
-            warnings.warn("Some inputs do not have OOB scores, and are left out of oob_score_. Use more trees.", stacklevel=3)
+            warnings.warn(
+                "Some inputs do not have OOB scores, and are left out of oob_score_. Use more trees.",
+                stacklevel=3,
+            )
         values = np.full((training.n_rows, sums.shape[1]), np.nan)
         rows = np.flatnonzero(scored) if training.kept is None else training.kept[scored]
         values[rows] = sums[scored] / votes[scored]
@@ -142,7 +174,9 @@ class Forest(Ensemble):
         from scipy.sparse import hstack
 
         x, trees = self._encode(X), self.model_.trees
-        return hstack([tree._decision_path(x) for tree in trees]).tocsr(), np.cumsum([0, *(tree.node_count for tree in trees)])
+        return hstack([tree._decision_path(x) for tree in trees]).tocsr(), np.cumsum(
+            [0, *(tree.node_count for tree in trees)]
+        )
 
 
 def _share_right(truth: Array, predicted: Array) -> float:

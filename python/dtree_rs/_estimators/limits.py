@@ -17,7 +17,9 @@ _SMALL_FIT = 25_000
 def common_settings(estimator: Any, training: Training) -> Settings:
     n_rows, n_features = training.x.shape
     small = (
-        estimator.n_jobs is None and n_rows * n_features * _checks.whole("n_estimators", getattr(estimator, "n_estimators", 1), 1) < _SMALL_FIT
+        estimator.n_jobs is None
+        and n_rows * n_features * _checks.whole("n_estimators", getattr(estimator, "n_estimators", 1), 1)
+        < _SMALL_FIT
     )
     seed = estimator.random_state
     if not (
@@ -77,6 +79,10 @@ def _monotonic(value: Any, training: Training) -> list[int]:
         if unknown := [name for name in value if name not in (schema.names or ())]:
             raise ValueError(f"monotonic_cst names {unknown[0]!r}, which is not a column of X.")
         value = [value.get(name, 0) for name in schema.names or ()]
+    if training.targets.y.shape[1] > 1:
+        raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
+    if max(training.targets.n_classes, default=0) > 2:
+        raise ValueError("Monotonicity constraints are not supported with multiclass classification.")
     signs = np.asarray(value)
     if signs.shape != (schema.n_features,):
         raise ValueError(
@@ -84,10 +90,6 @@ def _monotonic(value: Any, training: Training) -> list[int]:
         )
     if not np.isin(signs, (-1, 0, 1)).all():
         raise ValueError(f"monotonic_cst must be None or an array-like of -1, 0 or 1, but got {value!r}.")
-    if training.targets.y.shape[1] > 1:
-        raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
-    if max(training.targets.n_classes, default=0) > 2:
-        raise ValueError("Monotonicity constraints are not supported with multiclass classification.")
     if training.adapter is not None and training.adapter.has_values:
         raise ValueError(
             f"Monotonicity constraints need the default leaf_value, which {training.adapter.name} replaces."

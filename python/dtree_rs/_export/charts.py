@@ -25,7 +25,9 @@ def _axes(ax: Any) -> Any:
     return plt.subplots(layout="constrained")[1] if ax is None else ax
 
 
-def plot_regions(model: Any, X: Any, y: Any = None, features: Sequence[int | str] = (0, 1), ax: Any = None) -> Any:
+def plot_regions(
+    model: Any, X: Any, y: Any = None, features: Sequence[int | str] = (0, 1), ax: Any = None
+) -> Any:
     """Colours the plane of two features by the prediction, with the rows of X on top. Returns the axes.
 
     The other features are held at their medians in X, or their commonest levels. Points are coloured
@@ -40,7 +42,13 @@ def plot_regions(model: Any, X: Any, y: Any = None, features: Sequence[int | str
     if len(set(pair)) != 2 or len(pair) != 2 or -1 in pair or np.isnan(x[:, pair]).all(axis=0).any():
         _checks.refuse("features", features, "two different features that have values in X, by name or index")
     sides = [_span(x[:, feature], schema.feature(feature).levels is not None) for feature in pair]
-    grid = np.tile([_typical(x[:, index], schema.feature(index).levels is not None) for index in range(schema.n_features)], (_GRID, 1))
+    grid = np.tile(
+        [
+            _typical(x[:, index], schema.feature(index).levels is not None)
+            for index in range(schema.n_features)
+        ],
+        (_GRID, 1),
+    )
     grid[:, pair[0]] = sides[0][1]
     values = []
     for grid[:, pair[1]] in sides[1][1]:
@@ -48,14 +56,33 @@ def plot_regions(model: Any, X: Any, y: Any = None, features: Sequence[int | str
     ax, y = _axes(ax), model._predict(x, None) if y is None else np.asarray(y).ravel()
     if model.classes is None:
         regions, points = np.array(values)[..., 0], y
-        colours = {"cmap": "viridis", "vmin": min(regions.min(), y.min()), "vmax": max(regions.max(), y.max())}
+        colours = {
+            "cmap": "viridis",
+            "vmin": min(regions.min(), y.min()),
+            "vmax": max(regions.max(), y.max()),
+        }
     else:
         codes = {label: code for code, label in enumerate(model.classes[0])}
         regions, points = np.argmax(values, axis=2), np.array([codes.get(label, np.nan) for label in y])
-        colours = {"cmap": ListedColormap([class_colour(code) for code in codes.values()]), "vmin": -0.5, "vmax": len(codes) - 0.5}
-        legend = ax.legend([Patch(color=class_colour(code)) for code in codes.values()], [f" {one_line(str(label))}" for label in codes])
+        colours = {
+            "cmap": ListedColormap([class_colour(code) for code in codes.values()]),
+            "vmin": -0.5,
+            "vmax": len(codes) - 0.5,
+        }
+        legend = ax.legend(
+            [Patch(color=class_colour(code)) for code in codes.values()],
+            [f" {one_line(str(label))}" for label in codes],
+        )
         plt.setp(legend.get_texts(), **_TEXT)
-    image = ax.imshow(regions, extent=(*sides[0][0], *sides[1][0]), origin="lower", aspect="auto", alpha=0.35, interpolation="nearest", **colours)
+    image = ax.imshow(
+        regions,
+        extent=(*sides[0][0], *sides[1][0]),
+        origin="lower",
+        aspect="auto",
+        alpha=0.35,
+        interpolation="nearest",
+        **colours,
+    )
     ax.scatter(*x[:, pair].T, c=points, s=18, edgecolors="#333333", linewidths=0.4, **colours)
     if model.classes is None:
         ax.figure.colorbar(image, ax=ax, label="prediction")
@@ -96,7 +123,9 @@ def plot_importances(model: Any, max_features: int | None = 20, ax: Any = None) 
     """Bars for the most important features. Returns the axes."""
     model, ax = as_model(model), _axes(ax)
     importances = model._importances()
-    shown = np.argsort(-importances, kind="stable")[: _checks.optional_whole("max_features", max_features, 1)][::-1]
+    shown = np.argsort(-importances, kind="stable")[
+        : _checks.optional_whole("max_features", max_features, 1)
+    ][::-1]
     ax.barh(range(len(shown)), importances[shown], color=class_colour(1))
     ax.set_yticks(range(len(shown)), [one_line(model.schema.name(index)) for index in shown], **_TEXT)
     ax.set_xlabel("share of the total gain")
@@ -115,8 +144,20 @@ def plot_pruning_path(model: Any, ax: Any = None) -> Any:
         _, impurities, n_leaves = tree._core.weakest_links()
         ax.plot(n_leaves, impurities, marker=".")
     else:
-        ax.errorbar(path.n_leaves, path.mean_score, path.std_error, marker=".", linewidth=1, elinewidth=0.6, ecolor="#999999")
-        ax.axvline(tree.n_leaves, color=class_colour(4), linestyle="--", label=f"chosen: {tree.n_leaves} leaves")
+        ax.errorbar(
+            path.n_leaves,
+            path.mean_score,
+            path.std_error,
+            marker=".",
+            linewidth=1,
+            elinewidth=0.6,
+            ecolor="#999999",
+        )
+        ax.axvline(
+            tree.n_leaves, color=class_colour(4), linestyle="--", label=f"chosen: {tree.n_leaves} leaves"
+        )
         ax.legend()
-    ax.set(xscale="log", xlabel="leaves", ylabel="training impurity" if path is None else "cross-validated score")
+    ax.set(
+        xscale="log", xlabel="leaves", ylabel="training impurity" if path is None else "cross-validated score"
+    )
     return ax

@@ -21,12 +21,22 @@ def explain(model: Any, X: Any) -> list[dict[str, Any]]:
     starts, nodes, shares = (array.tolist() for array in view.tree._core.paths(x))
     branches = cache(lambda node: dict(view.branches(node)))
     text = cache(lambda node: branches(parents[node])[node].describe())
-    plain = (lambda value: value.tolist()) if view.is_classifier or values.shape[1] > 1 else (lambda value: float(value[0]))
+    plain = (
+        (lambda value: value.tolist())
+        if view.is_classifier or values.shape[1] > 1
+        else (lambda value: float(value[0]))
+    )
 
     def step(node: int, share: float) -> dict[str, Any]:
         condition = branches(parents[node])[node]
         contribution = plain(share * (values[node] - values[parents[node]]))
-        return {"node": node, "feature": condition.name, "condition": text(node), "share": share, "contribution": contribution}
+        return {
+            "node": node,
+            "feature": condition.name,
+            "condition": text(node),
+            "share": share,
+            "contribution": contribution,
+        }
 
     totals = view.model._values(x, None)
     return [
@@ -36,5 +46,7 @@ def explain(model: Any, X: Any) -> list[dict[str, Any]]:
             "steps": [step(nodes[at], shares[at]) for at in range(start + 1, end)],
             "value": plain(totals[row]),
         }
-        for row, (prediction, (start, end)) in enumerate(zip(view.model._answers(totals).tolist(), pairwise(starts), strict=True))
+        for row, (prediction, (start, end)) in enumerate(
+            zip(view.model._answers(totals).tolist(), pairwise(starts), strict=True)
+        )
     ]

@@ -1,12 +1,14 @@
 """A tree in the DOT language."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .. import _checks
 from .picture import Style, boxes
-from .view import View, one_line
+from .view import View
 
 
 def export_graphviz(
@@ -30,14 +32,27 @@ def export_graphviz(
 ) -> str | None:
     """DOT source, returned or else written to `out_file` (a path or a file). The keywords are scikit-learn's."""
     view = View(decision_tree, feature_names, class_names)
-    style = Style(max_depth=max_depth, label=label, filled=filled, impurity=impurity, node_ids=node_ids, proportion=proportion, precision=precision)
+    style = Style(
+        max_depth=max_depth,
+        label=label,
+        filled=filled,
+        impurity=impurity,
+        node_ids=node_ids,
+        proportion=proportion,
+        precision=precision,
+    )
 
     def quoted(lines: list[str]) -> str:
         # Graphviz reads backslash escapes and HTML entities even in plain labels.
-        text = "\\n".join(line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
+        text = "\\n".join(
+            line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
+        )
         return '"' + (text.replace(" <= ", " \u2264 ") if special_characters else text) + '"'
 
-    font, drawn = quoted([one_line(fontname)]), boxes(view, style).values()
+    # Graphviz copies a font's name into SVG without escaping it.
+    if not re.fullmatch(r"[\w ,.:/-]+", fontname):
+        _checks.refuse("fontname", fontname, "the name of a font")
+    font, drawn = quoted([fontname]), boxes(view, style).values()
     lines = [
         "digraph Tree {",
         f'node [shape=box, style="filled{", rounded" * rounded}", fontname={font}] ;',
@@ -49,7 +64,9 @@ def export_graphviz(
         if box.depth:
             lines.append(f"{box.parent} -> {box.node} [label={quoted(box.edge)}] ;")
     if leaves_parallel:
-        lines.append(f"{{rank=same ; {'; '.join(str(box.node) for box in drawn if view.tree.feature[box.node] < 0)}}} ;")
+        lines.append(
+            f"{{rank=same ; {'; '.join(str(box.node) for box in drawn if view.tree.feature[box.node] < 0)}}} ;"
+        )
     source = "\n".join([*lines, "}"])
     if out_file is None:
         return source

@@ -47,7 +47,9 @@ def export_html(model: Any, X: Any = None, y: Any = None) -> str:
     data = {
         "nodes": nodes,
         "features": [_field(index, schema.name(index), schema.feature(index)) for index in used],
-        "classes": [{"name": one_line(name), "colour": class_colour(index)} for index, name in enumerate(classes)],
+        "classes": [
+            {"name": one_line(name), "colour": class_colour(index)} for index, name in enumerate(classes)
+        ],
         "spreads": bool((tree._nodes["missing"] == SPREAD).any()),
         "summary": f"{tree.n_leaves} leaves, depth {tree.max_depth}",
     }
@@ -61,7 +63,9 @@ def _test(condition: Condition) -> dict[str, Any]:
     if condition.about.levels is not None:
         return test | {"codes": sorted(condition.codes), "negated": condition.negated}
     # As strings, which JavaScript reads back exactly and which can be infinite.
-    return test | {side: str(getattr(condition, side).value).replace("inf", "Infinity") for side in ("low", "high")}
+    return test | {
+        side: str(getattr(condition, side).value).replace("inf", "Infinity") for side in ("low", "high")
+    }
 
 
 def _field(index: int, name: str, about: Feature) -> dict[str, Any]:
@@ -79,13 +83,23 @@ def _add_distributions(view: View, nodes: list[dict[str, Any]], X: Any, y: Any) 
         labels, n_labels = truth.y[:, 0].astype(np.intp), len(classes[0])
     members, columns = view.tree._decision_path(x).tocsc(), None if isinstance(x, np.ndarray) else X.tocsc()
     for node in np.flatnonzero(view.tree.feature >= 0).tolist():
-        rows, feature = members.indices[members.indptr[node] : members.indptr[node + 1]], int(view.tree.feature[node])
+        rows, feature = (
+            members.indices[members.indptr[node] : members.indptr[node + 1]],
+            int(view.tree.feature[node]),
+        )
         values = x[rows, feature] if isinstance(x, np.ndarray) else columns[:, [feature]].toarray()[rows, 0]  # type: ignore[index]
         known = values >= 0 if view.schema.feature(feature).levels is not None else ~np.isnan(values)
         if known.any():
-            bars, chart = _bars(values[known].astype(np.float64), view.schema.feature(feature), float(view.tree.threshold[node]))
+            bars, chart = _bars(
+                values[known].astype(np.float64),
+                view.schema.feature(feature),
+                float(view.tree.threshold[node]),
+            )
             counts = np.bincount(bars * n_labels + labels[rows][known], minlength=(bars.max() + 1) * n_labels)
-            nodes[node]["chart"] = chart | {"counts": counts.reshape(-1, n_labels).tolist(), "missing": int((~known).sum())}
+            nodes[node]["chart"] = chart | {
+                "counts": counts.reshape(-1, n_labels).tolist(),
+                "missing": int((~known).sum()),
+            }
 
 
 def _bars(values: Array, about: Feature, threshold: float) -> tuple[Array, dict[str, Any]]:
@@ -99,7 +113,9 @@ def _bars(values: Array, about: Feature, threshold: float) -> tuple[Array, dict[
         return places[inverse], {"names": [*names, "other levels"]}
     low, high = values.min(), values.max()
     span = (high / 2 - low / 2) or 1
-    ends = [show_time(end, about) if about.kind in TIME_KINDS else show_rounded(end, 2) for end in (low, high)]
+    ends = [
+        show_time(end, about) if about.kind in TIME_KINDS else show_rounded(end, 2) for end in (low, high)
+    ]
     cut = (threshold / 2 - low / 2) / span
     bars = np.minimum((values / 2 - low / 2) / span * _BARS, _BARS - 1).astype(np.intp)
     return bars, {"ends": ends, "cut": cut if math.isfinite(cut) and 0 <= cut <= 1 else None}

@@ -51,18 +51,26 @@ def to_onnx(model: Any, *, dtype: Any = np.float64, missing_text: str = "") -> o
     return helper.make_model(body, opset_imports=opsets, ir_version=10, producer_name="dtree_rs")
 
 
-def _columns(graph: Graph, schema: Schema, dtype: Any, missing_text: str) -> tuple[list[onnx.ValueInfoProto], str]:
+def _columns(
+    graph: Graph, schema: Schema, dtype: Any, missing_text: str
+) -> tuple[list[onnx.ValueInfoProto], str]:
     """An input for each feature, and the matrix of their encoded values."""
     inputs, columns, missing, unseen = [], [], -2, -1 - schema.unseen_is_missing
     for index in range(schema.n_features):
         name, about = schema.name(index), schema.feature(index)
         if name in _OUTPUTS or not name:
-            raise ValueError(f"ONNX cannot express the feature name {name!r}, which is empty or names an output.")
+            raise ValueError(
+                f"ONNX cannot express the feature name {name!r}, which is empty or names an output."
+            )
         is_text = about.kind == "text"
         inputs.append(declare(name, object if is_text else dtype))
         column = name if is_text else graph.cast(name, np.float64)
         if about.levels is not None:
-            keys = np.array([*map(str, about.levels), missing_text], object) if is_text else np.array([*about.levels, np.nan], dtype).astype(np.float64)
+            keys = (
+                np.array([*map(str, about.levels), missing_text], object)
+                if is_text
+                else np.array([*about.levels, np.nan], dtype).astype(np.float64)
+            )
             if len(set(keys.tolist())) < len(keys):
                 remedy = "pass another missing_text" if is_text else f"{dtype} does not tell them apart"
                 raise ValueError(f"ONNX cannot express the levels of {name!r}: {remedy}.")

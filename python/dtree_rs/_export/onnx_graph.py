@@ -26,8 +26,15 @@ class Graph:
             if not isinstance(item, str):
                 self.constants.append(numpy_helper.from_array(np.asarray(item), self._fresh()))
             names.append(item if isinstance(item, str) else self.constants[-1].name)
-        output, domain = output or self._fresh(), "ai.onnx.ml" if operator in ("TreeEnsemble", "LabelEncoder") else ""
-        tensors = {name: numpy_helper.from_array(value) for name, value in attributes.items() if isinstance(value, np.ndarray)}
+        output, domain = (
+            output or self._fresh(),
+            "ai.onnx.ml" if operator in ("TreeEnsemble", "LabelEncoder") else "",
+        )
+        tensors = {
+            name: numpy_helper.from_array(value)
+            for name, value in attributes.items()
+            if isinstance(value, np.ndarray)
+        }
         self.nodes.append(helper.make_node(operator, names, [output], domain=domain, **attributes | tensors))
         return output
 
@@ -37,9 +44,13 @@ class Graph:
     def look_up(self, name: str, keys: Any, values: Any, default: int) -> str:
         """Maps keys to integers."""
         values, default_tensor = np.array(values, np.int64), np.array([default], np.int64)
-        return self("LabelEncoder", name, keys_tensor=keys, values_tensor=values, default_tensor=default_tensor)
+        return self(
+            "LabelEncoder", name, keys_tensor=keys, values_tensor=values, default_tensor=default_tensor
+        )
 
 
 def declare(name: str, dtype: Any, *shape: int) -> onnx.ValueInfoProto:
     """An input or output with one entry of this shape for each row."""
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), ["rows", *shape])
+    return helper.make_tensor_value_info(
+        name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), ["rows", *shape]
+    )

@@ -23,7 +23,12 @@ def class_colour(index: int) -> str:
 
 
 def _tint(colour: str, strength: float) -> str:
-    return "#" + bytes(round(255 - (255 - part) * min(max(strength, 0), 1)) for part in bytes.fromhex(colour[1:])).hex()
+    return (
+        "#"
+        + bytes(
+            round(255 - (255 - part) * min(max(strength, 0), 1)) for part in bytes.fromhex(colour[1:])
+        ).hex()
+    )
 
 
 @dataclass
@@ -116,7 +121,9 @@ def _lines(view: View, node: int, style: Style) -> list[str]:
         add(view.model.criterion, number(tree.impurity[node]))
     samples = tree.n_node_samples
     add("samples", f"{samples[node] / samples[0]:.1%}" if style.proportion else samples[node])
-    values = tree._values[node] * (tree.weighted_n_node_samples[node] if view.is_classifier and not style.proportion else 1)
+    values = tree._values[node] * (
+        tree.weighted_n_node_samples[node] if view.is_classifier and not style.proportion else 1
+    )
     add("value", number(values[0]) if len(values) == 1 else f"[{', '.join(map(number, values))}]")
     if view.is_classifier:
         add("class", view.answer(node, style.precision))

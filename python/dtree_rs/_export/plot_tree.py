@@ -36,7 +36,15 @@ def plot_tree(
     still empty, or else on a new one that is large enough to read.
     """
     view = View(decision_tree, feature_names, class_names)
-    style = Style(max_depth=max_depth, label=label, filled=filled, impurity=impurity, node_ids=node_ids, proportion=proportion, precision=precision)
+    style = Style(
+        max_depth=max_depth,
+        label=label,
+        filled=filled,
+        impurity=impurity,
+        node_ids=node_ids,
+        proportion=proportion,
+        precision=precision,
+    )
     drawn = boxes(view, style)
     n_columns, n_rows = place(drawn), max(box.depth for box in drawn.values()) + 1
     if ax is None and plt.get_fignums() and not any(axes.has_data() or axes.texts for axes in plt.gcf().axes):
@@ -47,13 +55,34 @@ def plot_tree(
     ax.set_axis_off()
 
     def write(lines: list[str], x: float, y: float, **more: Any) -> Text:
-        return ax.text(x, y, "\n".join(lines), ha="center", va="center", size=_FONT, parse_math=False, usetex=False, **more)
+        return ax.text(
+            x,
+            y,
+            "\n".join(lines),
+            ha="center",
+            va="center",
+            size=_FONT,
+            parse_math=False,
+            usetex=False,
+            **more,
+        )
 
     shape = {"boxstyle": "round" if rounded else "square", "edgecolor": "#444444", "linewidth": 0.7}
-    nodes = [write(box.lines, box.x, box.depth + 0.5, bbox=shape | {"facecolor": box.colour}, zorder=3) for box in drawn.values()]
+    nodes = [
+        write(box.lines, box.x, box.depth + 0.5, bbox=shape | {"facecolor": box.colour}, zorder=3)
+        for box in drawn.values()
+    ]
     joined = [(drawn[box.parent], box) for box in drawn.values() if box.depth]
     # Edges run down, across and down again, so that they cross no box and no label.
-    paths = [[(above.x, box.depth - 0.5), (above.x, box.depth - 0.08), (box.x, box.depth - 0.08), (box.x, box.depth + 0.5)] for above, box in joined]
+    paths = [
+        [
+            (above.x, box.depth - 0.5),
+            (above.x, box.depth - 0.08),
+            (box.x, box.depth - 0.08),
+            (box.x, box.depth + 0.5),
+        ]
+        for above, box in joined
+    ]
     ax.add_collection(LineCollection(paths, colors="#888888", linewidths=0.8, zorder=1))
     plain = {"facecolor": "white", "edgecolor": "none", "boxstyle": "square,pad=0.1"}
     labels = [write(box.edge, box.x, box.depth + 0.02, bbox=plain, zorder=2) for _, box in joined]
@@ -62,9 +91,14 @@ def plot_tree(
         return max((getattr(text.get_window_extent(), side) for text in texts), default=0) / ax.figure.dpi
 
     margin = 1.6 * _FONT / 72
-    needed = n_columns * (inches(nodes + labels, "width") + margin), n_rows * (inches(nodes, "height") + inches(labels, "height") + 2 * margin)
+    needed = (
+        n_columns * (inches(nodes + labels, "width") + margin),
+        n_rows * (inches(nodes, "height") + inches(labels, "height") + 2 * margin),
+    )
     if resize:
-        ax.figure.set_size_inches([min(side * (fontsize or _FONT) / _FONT / 0.98, _MAX_INCHES) for side in needed])
+        ax.figure.set_size_inches(
+            [min(side * (fontsize or _FONT) / _FONT / 0.98, _MAX_INCHES) for side in needed]
+        )
     room = ax.get_window_extent()
     scale = min(room.width / ax.figure.dpi / needed[0], room.height / ax.figure.dpi / needed[1], 1.6)
     for text in nodes + labels:

@@ -31,7 +31,10 @@ def export_rules(model: Any) -> list[dict[str, Any]]:
         path[depth:] = [merged]
         if tree.feature[node] >= 0:
             continue
-        terms = [f"({text})" if len(merged) > 1 and (one.missing or one.spread) else text for one, text in merged.values()]
+        terms = [
+            f"({text})" if len(merged) > 1 and (one.missing or one.spread) else text
+            for one, text in merged.values()
+        ]
         row = {
             "node": node,
             "rule": " and ".join(terms) or "always",

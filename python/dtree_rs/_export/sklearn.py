@@ -20,14 +20,19 @@ def to_sklearn(model: Any) -> Any:
     """
     model = as_model(model)
     if model.boosting is not None:
-        raise ValueError("to_sklearn converts trees and forests, not boosting; convert one of its estimators_.")
+        raise ValueError(
+            "to_sklearn converts trees and forests, not boosting; convert one of its estimators_."
+        )
     for index, about in model.schema.special.items():
         if about.levels is not None or about.kind != "boolean":
             what = "categories" if about.levels is not None else f"{about.kind} values"
             raise ValueError(f"scikit-learn cannot express the {what} of {model.schema.name(index)!r}.")
     task = "Regressor" if model.classes is None else "Classifier"
     criterion = {"criterion": model.criterion} if model.criterion != "impurity" else {}
-    members = [_fitted(getattr(tree, f"DecisionTree{task}")(**criterion), model, named=not model.is_ensemble) for _ in model.trees]
+    members = [
+        _fitted(getattr(tree, f"DecisionTree{task}")(**criterion), model, named=not model.is_ensemble)
+        for _ in model.trees
+    ]
     for member, source in zip(members, model.trees, strict=True):
         member.tree_, member.max_features_ = _convert(source), source.n_features
     if not model.is_ensemble:
@@ -51,10 +56,21 @@ def _convert(source: Tree) -> Any:
         below, above = (side.astype(np.float32) for side in (source.value_below, source.value_above))
     if (blurred := np.flatnonzero((below > source.threshold) | (above <= source.threshold))).size:
         name, threshold = source._schema.name(source.feature[blurred[0]]), float(source.threshold[blurred[0]])
-        raise ValueError(f"scikit-learn cannot express the split of {name!r} at {threshold!r}, which is finer than float32.")
+        raise ValueError(
+            f"scikit-learn cannot express the split of {name!r} at {threshold!r}, which is finer than float32."
+        )
     nodes = np.zeros(source.node_count, NODE_DTYPE)
     for field in NODE_DTYPE.names:
-        nodes[field] = getattr(source, {"left_child": "children_left", "right_child": "children_right"}.get(field, field))
+        nodes[field] = getattr(
+            source, {"left_child": "children_left", "right_child": "children_right"}.get(field, field)
+        )
     converted = ScikitTree(source.n_features, source.n_classes, source.n_outputs)
-    converted.__setstate__({"max_depth": source.max_depth, "node_count": source.node_count, "nodes": nodes, "values": source.value.copy()})
+    converted.__setstate__(
+        {
+            "max_depth": source.max_depth,
+            "node_count": source.node_count,
+            "nodes": nodes,
+            "values": source.value.copy(),
+        }
+    )
     return converted

@@ -44,7 +44,9 @@ class Dialect:
     def condition(self, condition: Condition) -> str:
         """An expression that is true for the values that meet it, and false or NULL for all others."""
         column, kind = self.identifier(condition.name), condition.about.kind
-        if kind == "number" and not any(type(level) is int and abs(level) > 2**53 for level in condition.levels):
+        if kind == "number" and not any(
+            type(level) is int and abs(level) > 2**53 for level in condition.levels
+        ):
             column = self.number.format(column)
         elif kind in TIME_KINDS and self.name == "sqlite":
             if kind == "duration":
@@ -52,7 +54,10 @@ class Dialect:
             column = f"strftime('%Y-%m-%d %H:%M:%f', {column})"
         tests = []
         if condition.about.levels is not None:
-            levels = [self._time(Bound(level), condition) if kind in TIME_KINDS else self.literal(level) for level in condition.levels]
+            levels = [
+                self._time(Bound(level), condition) if kind in TIME_KINDS else self.literal(level)
+                for level in condition.levels
+            ]
             if levels:
                 tests.append(f"{column} {'NOT IN' if condition.negated else 'IN'} ({', '.join(levels)})")
             elif condition.negated:
@@ -73,13 +78,15 @@ class Dialect:
     def _time(self, bound: Bound, condition: Condition) -> str:
         unit, size = ("ms", 1000) if self.name == "sqlite" else ("us", 1)
         ticks = int(bound.value // size)
-        if (bound.value if math.isnan(bound.below) and condition.about.levels else bound.below) > ticks * size or (
-            bound.above < (ticks + 1) * size
-        ):
+        if (
+            bound.value if math.isnan(bound.below) and condition.about.levels else bound.below
+        ) > ticks * size or (bound.above < (ticks + 1) * size):
             raise self.refuse(f"a split of {condition.name!r} that is finer than its times")
         if condition.about.kind == "duration":
             seconds = f"{'-' * (ticks < 0)}{abs(ticks) // 10**6}.{abs(ticks) % 10**6:06}"
-            return f"INTERVAL '{seconds}' SECOND" if self.name == "ansi" else f"INTERVAL '{ticks} microseconds'"
+            return (
+                f"INTERVAL '{seconds}' SECOND" if self.name == "ansi" else f"INTERVAL '{ticks} microseconds'"
+            )
         text = str(np.datetime64(ticks, unit)).replace("T", " ")  # type: ignore[call-overload]
         if self.name == "sqlite":
             return f"'{text}'"

@@ -27,14 +27,19 @@ def top_as_svg(model: Any) -> str:
     edges, nodes = [], []
 
     def text(lines: list[str], x: float, top: float) -> list[str]:
-        return [f'<text x="{x:.0f}" y="{top + _LINE * (index + 1):.0f}">{escape(line)}</text>' for index, line in enumerate(lines)]
+        return [
+            f'<text x="{x:.0f}" y="{top + _LINE * (index + 1):.0f}">{escape(line)}</text>'
+            for index, line in enumerate(lines)
+        ]
 
     for box in drawn.values():
         x, y, wide = box.x * column, box.depth * row + 1, width(box.lines)
         if box.depth:
             parent = drawn[box.parent]
             start = parent.x * column, y - row + _LINE * len(parent.lines) + 8
-            edges.append(f'<path d="M{start[0]:.0f} {start[1]} L{x:.0f} {y - _LINE * len(box.edge) - 4}" stroke="#888"/>')
+            edges.append(
+                f'<path d="M{start[0]:.0f} {start[1]} L{x:.0f} {y - _LINE * len(box.edge) - 4}" stroke="#888"/>'
+            )
         shape = f'x="{x - wide / 2:.0f}" y="{y}" width="{wide:.0f}" height="{_LINE * len(box.lines) + 8}"'
         nodes += [f'<rect {shape} rx="5" fill="{box.colour}" stroke="#444"/>', *text(box.lines, x, y)]
         nodes += text(box.edge, x, y - _LINE * len(box.edge) - 5)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.class_weight import compute_class_weight
 
-from .. import _checks
+from .. import _checks, _core
 from .._types import Array, Floats
 from .column import factorize, from_array, is_null
 from .table import as_narwhals, is_sparse
@@ -30,6 +30,19 @@ class Targets:
     def squeezed(self) -> Array:
         """`y` as users see it: flat if there is one output."""
         return self.y[:, 0] if self.y.shape[1] == 1 else self.y
+
+    def sample(self, weights: Floats | None, stats: Floats | None = None) -> _core.Sample:
+        """These targets for the engine, with a plugin's statistics in place of the values."""
+        values = self.y if self.classes is None and stats is None else stats
+        flat, width = (None, 0) if values is None else (values.ravel(), values.shape[1])
+        return _core.Sample(
+            None if self.classes is None else self.y.ravel(), self.n_classes, flat, width, weights
+        )
+
+
+def count_scale(weights: Floats | None) -> float:
+    """What makes counts of weights: methods that count rows need their mean to be at least 1."""
+    return 1.0 if weights is None else max(1.0, 1 / float(weights[weights > 0].mean()))
 
 
 def columns_of(y: Any, n_rows: int, multi_output: bool = True) -> list[Any]:
@@ -157,7 +170,9 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return weights
 
 
-def weigh_classes(class_weight: Any, targets: Targets, weights: Floats | None, by_weight: bool = False) -> Floats | None:
+def weigh_classes(
+    class_weight: Any, targets: Targets, weights: Floats | None, by_weight: bool = False
+) -> Floats | None:
     """The weights times each row's class weight, over all outputs.
 
     "balanced" evens out the classes' rows, or with `by_weight` their weights.
@@ -179,7 +194,9 @@ def weigh_classes(class_weight: Any, targets: Targets, weights: Floats | None, b
         if isinstance(wanted, dict):
             factors = compute_class_weight(wanted, classes=classes, y=classes)
         else:
-            counts = np.bincount(indices, weights if by_weight or weights is None else weights > 0, len(classes))
+            counts = np.bincount(
+                indices, weights if by_weight or weights is None else weights > 0, len(classes)
+            )
             factors = counts.sum() / np.where(counts > 0, np.count_nonzero(counts) * counts, 1)
         if not (np.isfinite(factors) & (factors >= 0)).all():
             _checks.refuse("class_weight", class_weight, "finite and not negative")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks, _core
-from .._input.targets import Targets
+from .._input.targets import Targets, count_scale
 from .._tree import Tree
 from .._types import Array, Encoded, Floats
 from .base import Plugin
@@ -61,11 +61,9 @@ class PruningContext:
         return np.arange(len(self._targets.y), dtype=np.uint32)[np.asarray(rows)]
 
     def _evidence(self, rows: Any = None) -> _core.Evidence:
-        from .._training import as_sample, count_scale
-
         weights = None if self._weights is None else self._weights * count_scale(self._weights)
         return _core.Evidence(
-            self._x, as_sample(self._targets, weights), None if rows is None else self._indices(rows)
+            self._x, self._targets.sample(weights), None if rows is None else self._indices(rows)
         )
 
 

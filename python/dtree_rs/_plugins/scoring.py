@@ -47,6 +47,12 @@ def native_name(criterion: Criterion) -> str | None:
     return _NATIVE[base]
 
 
+def impurity_name(criterion: Criterion) -> str:
+    """What pictures call a node's impurity."""
+    native = native_name(criterion)
+    return "entropy" if native == "gain_ratio" else native or "impurity"
+
+
 class Adapter:
     """Calls a plugin for the engine, and checks what it returns.
 

@@ -1,0 +1,101 @@
+"""Rows packed as bin numbers, and everything that a task needs to grow a tree on them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from .. import _core
+from .._input.table import Table
+from .._input.targets import Targets
+from .._plugins.criterion import Criterion
+from .._plugins.scoring import Adapter, native_name
+from .._settings import Settings
+from .._types import Array, Floats
+from ._survey import Reader, Survey
+
+_BLOCK_CELLS = 2_000_000
+
+
+class Block(NamedTuple):
+    bins: Array
+    """Rows by features. The highest number of the type means missing."""
+    y: Floats
+    weights: Floats | None
+
+    @classmethod
+    def join(cls, blocks: list[Self]) -> Self:
+        unweighted = all(block.weights is None for block in blocks)
+        weights = [np.ones(len(block.y)) if block.weights is None else block.weights for block in blocks]
+        bins, y = (np.concatenate([block[part] for block in blocks]) for part in (0, 1))  # type: ignore[misc]
+        return cls(bins, y, None if unweighted else np.concatenate(weights))
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.bins[rows], self.y[rows], None if self.weights is None else self.weights[rows])
+
+    def matrix(self) -> Array:
+        """The bins as the engine reads them."""
+        missing = self.bins == np.iinfo(self.bins.dtype).max
+        if self.bins.dtype == np.uint8 and not missing.any():
+            return self.bins
+        return np.where(missing, np.float32(np.nan), self.bins.astype(np.float32))
+
+
+@dataclass
+class Job:
+    reader: Reader
+    survey: Survey
+    criterion: Criterion
+    settings: Settings
+
+    @property
+    def n_classes(self) -> list[int]:
+        return [int(self.survey.y_range[1]) + 1] if self.reader.classifies else []
+
+    @property
+    def centre(self) -> float:
+        """What is taken off the targets in histograms, so that their offset costs no precision."""
+        return (
+            sum(end / 2 for end in self.survey.y_range)
+            if native_name(self.criterion) == "squared_error"
+            else 0.0
+        )
+
+    def pack(self, batches: Iterable[pa.RecordBatch]) -> Iterable[tuple[int, Block]]:
+        waiting: list[Block] = []
+        for table, y, weights in (read for read in map(self.reader.read, batches) if read[0].n_rows):
+            waiting.append(Block(self._bins(table), y, None if (weights == 1).all() else weights))
+            if sum(block.bins.size for block in waiting) >= _BLOCK_CELLS:
+                yield 0, Block.join(waiting)
+                waiting = []
+        if waiting:
+            yield 0, Block.join(waiting)
+
+    def _bins(self, table: Table) -> Array:
+        bins = np.empty(
+            (table.n_rows, table.n_columns), np.uint8 if max(self.survey.n_bins) < 256 else np.uint16
+        )
+        for index, edges in enumerate(self.survey.edges):
+            about = self.survey.schema.feature(index)
+            values = about.encode(table.column(index), table.label(index), np.nan)
+            numbers = values if about.levels is not None else np.searchsorted(edges, values)
+            bins[:, index] = np.where(np.isnan(values), np.iinfo(bins.dtype).max, numbers)
+        return bins
+
+    def targets(self, y: Floats) -> Targets:
+        if not self.reader.classifies:
+            return Targets(y[:, None], None)
+        return Targets(y.astype(np.uint32)[:, None], (np.arange(self.n_classes[0]),))
+
+    def adapter(self, y: Floats) -> Adapter:
+        """The criterion's Python side, with the statistics of these rows."""
+        return Adapter(self.criterion, self.targets(y), None)
+
+    def engine(self, y: Floats, weights: Floats | None) -> tuple[_core.Sample, Any]:
+        """The sample and the criterion with which the engine scores these rows."""
+        if (native := native_name(self.criterion)) is not None:
+            return self.targets(y).sample(weights), native
+        adapter = self.adapter(y)
+        return self.targets(y).sample(weights, adapter.stats), adapter

@@ -1,0 +1,121 @@
+"""The `pyspark.ml` estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+from pyspark.ml import Estimator
+from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLWriter
+from pyspark.sql import Column, DataFrame, functions, types
+
+from .. import _checks
+from .._model import Model
+from .._plugins.scoring import as_criterion, impurity_name, native_name
+from .._settings import Settings
+from ._blocks import Job
+from ._growth import grow
+from ._models import DecisionTreeClassificationModel, DecisionTreeRegressionModel, TreeModel
+from ._params import ClassifierParams, RegressorParams
+from ._rows import feature_columns, field_of, named
+from ._survey import MAX_BINS, Reader, survey
+
+
+def _number(dataset: DataFrame, name: str) -> Column:
+    kind = field_of(dataset, name).dataType
+    if not isinstance(kind, types.NumericType | types.BooleanType):
+        raise ValueError(
+            f"Column {name!r} must hold numbers, not {kind.simpleString()}. StringIndexer makes labels of text."
+        )
+    return named(name).cast("double")
+
+
+def _nominal(dataset: DataFrame, vector: str, names: list[str] | None) -> set[int]:
+    """The features that Spark's indexers have marked as categories."""
+    if names:
+        return {
+            index
+            for index, name in enumerate(names)
+            if dataset.schema[name].metadata.get("ml_attr", {}).get("type") == "nominal"
+        }
+    return {
+        one["idx"]
+        for one in dataset.schema[vector].metadata.get("ml_attr", {}).get("attrs", {}).get("nominal", ())
+    }
+
+
+class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["_Tree"]):
+    _model: type[TreeModel]
+
+    def __init__(self: Any, **params: Any) -> None:
+        super().__init__()
+        self._set_defaults()
+        self.setParams(**params)
+
+    def setParams(self: Any, **params: Any) -> Self:
+        if unknown := [name for name in params if name not in self._table]:
+            raise TypeError(f"{type(self).__name__} has no parameter {unknown[0]!r}.")
+        return self._set(**{name: value for name, value in params.items() if value is not None})
+
+    def write(self: Any) -> MLWriter:
+        if not isinstance(self._get("impurity"), str):
+            raise ValueError(
+                "An estimator whose impurity is an object cannot be saved; give the criterion's name."
+            )
+        return super().write()
+
+    def _fit(self: Any, dataset: DataFrame) -> TreeModel:
+        get, classifies = self._get, self._task == "classification"
+        criterion = as_criterion(
+            "squared_error" if get("impurity") == "variance" else get("impurity"), self._task
+        )
+        if native_name(criterion) == "absolute_error":
+            raise ValueError(
+                "absolute_error needs the rows themselves, so it cannot be trained from histograms."
+            )
+        settings = Settings(
+            max_depth=_checks.whole("maxDepth", get("maxDepth"), 0),
+            min_samples_leaf=_checks.whole("minInstancesPerNode", get("minInstancesPerNode"), 1),
+            min_weight_fraction_leaf=_checks.real(
+                "minWeightFractionPerNode", get("minWeightFractionPerNode"), 0, 0.5
+            ),
+        )
+        max_bins, min_gain = (
+            int(_checks.real("maxBins", get("maxBins"), 2, MAX_BINS, "[]")),
+            _checks.real("minInfoGain", get("minInfoGain")),
+        )
+        max_local_rows, megabytes = (
+            _checks.whole(name, get(name), 0) for name in ("maxLocalRows", "maxMemoryInMB")
+        )
+        vector, names = get("featuresCol"), get("featuresCols")
+        weight = _number(dataset, get("weightCol")) if get("weightCol") else functions.lit(1.0)
+        rows = dataset.select(
+            *feature_columns(dataset, vector, names),
+            _number(dataset, get("labelCol")).alias("y"),
+            weight.alias("w"),
+        )
+        reader = Reader(names, _nominal(dataset, vector, names), classifies)
+        job = Job(reader, survey(rows, reader, max_bins), criterion, settings)
+        if (
+            native_name(criterion) == "poisson"
+            and not 0 <= job.survey.y_range[0] <= job.survey.y_range[1] > 0
+        ):
+            raise ValueError("Poisson regression needs labels that are not negative, and not all zero.")
+        tree = grow(rows, job, max_local_rows, megabytes * 2**20)
+        tree = tree.collapse(np.flatnonzero(tree.gain < min_gain))
+        classes = (np.arange(float(job.n_classes[0])),) if classifies else None
+        model = self._model(Model(job.survey.schema, classes, (tree,), impurity_name(criterion)))
+        return self._copyValues(model)._resetUid(self.uid)
+
+
+class DecisionTreeClassifier(_Tree, ClassifierParams):
+    """A classification tree with MLlib's parameters, and `featuresCols` and `maxLocalRows`.
+
+    `impurity` also takes our criterion names and objects. `explainParams()` lists everything.
+    """
+
+    _model = DecisionTreeClassificationModel
+
+
+class DecisionTreeRegressor(_Tree, RegressorParams):
+    """A regression tree, with parameters as in `DecisionTreeClassifier`."""
+
+    _model = DecisionTreeRegressionModel

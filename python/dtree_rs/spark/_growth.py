@@ -1,0 +1,138 @@
+"""The driver's side of growth: the top of the tree level by level, and the subtrees in one shuffle."""
+
+from typing import Any
+
+import numpy as np
+from pyspark.sql import DataFrame
+
+from .. import _core
+from .._conditions import STAY
+from .._tree import NODE, Tree
+from .._types import Array, Floats
+from . import _exchange
+from ._blocks import Job
+from ._tasks import Open, Outcome, Pass
+
+_LEAF = (-2.0, np.nan, np.nan, 1.0, np.nan, 0.0, 0, -2, 0, 0, 0, 0, STAY, STAY)
+
+
+class _Top:
+    """The nodes that are split from histograms. Thresholds are in bin numbers."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.nodes = job, np.array([_LEAF], NODE)
+        self.levels: list[tuple[int, int]] = []
+        self.totals: dict[int, Floats] = {}
+
+    def split(self, node: int, outcome: Outcome) -> range:
+        """Records an outcome, and returns the new nodes."""
+        self.totals[node], test, first = outcome.totals, outcome.test, len(self.nodes)
+        if test is None:
+            return range(0)
+        self.nodes[node] = (
+            *test[1:4],
+            1.0,
+            np.nan,
+            outcome.gain,
+            0,
+            test.feature,
+            first - 1,
+            2,
+            len(self.levels),
+            len(test.levels),
+            test.missing,
+            test.unlisted,
+        )
+        self.nodes = np.append(self.nodes, np.array([_LEAF] * 2, NODE))
+        self.levels += test.levels
+        self.totals.update((first + branch, totals) for branch, (totals, _) in enumerate(outcome.children))
+        return range(first, first + 2)
+
+    def arrays(self, answered: bool) -> tuple[Array, Array, Array, Floats]:
+        """Nodes, children, levels and values; unless `answered`, only good for routing."""
+        nodes, job = self.nodes.copy(), self.job
+        values = np.zeros((len(nodes), sum(job.n_classes) or 1))
+        if answered:
+            totals, adapter = (
+                np.array([self.totals[node] for node in range(len(nodes))]),
+                job.adapter(np.array(job.survey.y_range)),
+            )
+            nodes["n_samples"], nodes["weight"] = np.minimum(totals[:, 0], 2**32 - 1), totals[:, 1]
+            nodes["impurity"] = adapter.impurity(totals[:, 2:].copy("F")) if adapter.has_impurity else np.nan
+            values = adapter.values(totals[:, 2:].copy("F")).reshape(len(nodes), -1) + job.centre
+        return (
+            nodes,
+            np.arange(1, len(nodes), dtype=np.uint32),
+            np.array(self.levels, np.uint32).reshape(-1, 2),
+            values,
+        )
+
+
+def _tree(job: Job, nodes: Array, children: Array, levels: Array, values: Floats) -> Tree:
+    core = _core.Tree(
+        nodes.tobytes(),
+        children.tobytes(),
+        levels.tobytes(),
+        values.tobytes(),
+        values.shape[1],
+        job.survey.schema.n_features,
+    )
+    return Tree(core, job.survey.schema, job.n_classes)
+
+
+def grow(rows: DataFrame, job: Job, max_local_rows: int, max_bytes: int) -> Tree:
+    settings, top = job.settings, _Top(job)
+    width = 2 + sum(job.adapter(np.array(job.survey.y_range)).widths)
+    per_pass = max(1, max_bytes // (16 * width * (sum(job.survey.n_bins) + len(job.survey.n_bins))))
+    large, small = {0: Open(0, 0)}, {}
+    blocks = _exchange.from_batches(rows, job.pack).persist()
+    try:
+        while large:
+            work = Pass(
+                job,
+                _tree(job, *top.arrays(False)),
+                {node: large.pop(node) for node in list(large)[:per_pass]},
+            )
+            for node, outcome in sorted(
+                _exchange.reduce(_exchange.from_items(blocks, work.count), work.split).items()
+            ):
+                depth = work.nodes[node].depth + 1
+                outcome = outcome if depth <= (settings.max_depth or 0) else Outcome(outcome.totals)
+                for child, (totals, path) in zip(top.split(node, outcome), outcome.children, strict=True):
+                    if depth < (settings.max_depth or 0) and totals[0] >= 2 * settings.min_samples_leaf:
+                        (small if totals[0] <= max_local_rows else large)[child] = Open(depth, path)
+        work = Pass(job, _tree(job, *top.arrays(False)), small)
+        subtrees = _exchange.reduce(_exchange.from_items(blocks, work.deal), work.grow) if small else {}
+    finally:
+        blocks.unpersist(blocking=True)
+    return _assemble(job, top, subtrees)
+
+
+def _assemble(job: Job, top: _Top, subtrees: dict[int, Tree]) -> Tree:
+    """Grafts the subtrees on, and turns bin numbers into values."""
+    parts: list[tuple[Any, ...]] = [top.arrays(True)]
+    n_nodes, n_children, n_levels = map(len, parts[0][:3])
+    for leaf, tree in subtrees.items():
+        nodes = tree._nodes.copy()
+        nodes["first_child"] += n_children
+        nodes["first_level"] += n_levels
+        parts[0][0][leaf], parts[0][3][leaf] = nodes[0], tree._values[0]
+        parts.append(
+            (
+                nodes[1:],
+                tree._children + (n_nodes - 1),
+                tree._levels.view(np.uint32).reshape(-1, 2),
+                tree._values[1:],
+            )
+        )
+        n_nodes, n_children, n_levels = (
+            total + len(part) for total, part in zip((n_nodes, n_children, n_levels), parts[-1], strict=False)
+        )
+    nodes, children, levels, values = map(np.concatenate, zip(*parts, strict=True))
+    edges = [np.append(one, np.inf) for one in job.survey.edges]
+    numeric = (nodes["n_children"] > 0) & np.isfinite(nodes["threshold"])
+    firsts = np.cumsum([0, *map(len, edges)])[nodes["feature"][numeric]]
+    nodes["threshold"][numeric] = np.concatenate(edges)[firsts + nodes["threshold"][numeric].astype(int)]
+    # The training values around a threshold stayed on the executors.
+    nodes["below"] = nodes["above"] = np.nan
+    return _tree(job, nodes, children, levels, values)

@@ -1,0 +1,174 @@
+"""Fitted trees as `pyspark.ml` transformers."""
+
+import io
+from typing import Any, Self
+
+import numpy as np
+from pyspark import ml
+from pyspark.ml.functions import array_to_vector
+from pyspark.ml.linalg import Vector, Vectors
+from pyspark.ml.util import (
+    DefaultParamsReader,
+    DefaultParamsWriter,
+    MLReadable,
+    MLReader,
+    MLWritable,
+    MLWriter,
+)
+from pyspark.sql import DataFrame
+
+from .. import _files
+from .._export.text import export_text
+from .._model import Model
+from .._types import Array
+from ._params import ClassifierParams, RegressorParams, TreeParams
+from ._scoring import add_columns, mapped
+
+_PIECE = 2**22
+"""The bytes of a saved model that go in one row."""
+
+
+class TreeModel(ml.Model, MLWritable, MLReadable["TreeModel"]):
+    model_: Model
+    """The local model, which every export takes."""
+
+    def __init__(self: Any, model: Model) -> None:
+        super().__init__()
+        self._set_defaults()
+        self.model_ = model
+
+    def _fitted(self) -> Model:
+        return self.model_
+
+    @property
+    def featureImportances(self) -> Vector:
+        return Vectors.dense(self.model_._importances())
+
+    @property
+    def numFeatures(self) -> int:
+        return self.model_.schema.n_features
+
+    @property
+    def numNodes(self) -> int:
+        return self.model_.trees[0].node_count
+
+    @property
+    def depth(self) -> int:
+        return self.model_.trees[0].max_depth
+
+    @property
+    def toDebugString(self) -> str:
+        return export_text(self.model_, max_depth=None)
+
+    def _outputs(self: Any) -> Any:
+        """A function from encoded features to each output parameter's array."""
+        tree, classifies, thresholds = (
+            self.model_.trees[0],
+            self._task == "classification",
+            self._get("thresholds"),
+        )
+        if thresholds is not None and (len(thresholds) != tree.max_n_classes or min(thresholds) < 0):
+            raise ValueError(f"thresholds must hold {tree.max_n_classes} numbers that are not negative.")
+
+        def answer(x: Any) -> dict[str, Array]:
+            leaves = tree._core.apply(x, 1)
+            values, outputs = tree._values[leaves], {"leafCol": (np.cumsum(tree.feature < 0) - 1.0)[leaves]}
+            if not classifies:
+                return outputs | {"predictionCol": values[:, 0], "varianceCol": tree.impurity[leaves]}
+            scaled = values if thresholds is None else values / np.maximum(thresholds, 1e-300)
+            raw = values * tree.weighted_n_node_samples[leaves, None]
+            return {
+                "rawPredictionCol": raw,
+                "probabilityCol": values,
+                "predictionCol": scaled.argmax(axis=1) * 1.0,
+            } | outputs
+
+        return answer
+
+    def _transform(self: Any, dataset: DataFrame) -> DataFrame:
+        answer = self._outputs()
+        struct = mapped(dataset, self.model_, self._get("featuresCol"), self._get("featuresCols"), answer)
+        shapes = {
+            name: array.ndim
+            for name, array in answer(np.zeros((1, self.numFeatures))).items()
+            if self._get(name)
+        }
+        return add_columns(
+            dataset,
+            {
+                self._get(name): struct[name] if rank == 1 else array_to_vector(struct[name])
+                for name, rank in shapes.items()
+            },
+        )
+
+    def _one(self, value: Vector, output: str) -> Any:
+        return self._outputs()(self.model_.schema.encode(value.toArray()[None]))[output][0]
+
+    def predict(self, value: Vector) -> float:
+        return float(self._one(value, "predictionCol"))
+
+    def predictLeaf(self, value: Vector) -> float:
+        return float(self._one(value, "leafCol"))
+
+    def write(self) -> MLWriter:
+        return _Writer(self)
+
+    @classmethod
+    def read(cls) -> MLReader[Self]:  # type: ignore[override]
+        return _Reader(cls)
+
+
+class DecisionTreeClassificationModel(TreeModel, ClassifierParams):
+    """Adds MLlib's `rawPrediction`, `probability` and `prediction` columns."""
+
+    @property
+    def numClasses(self) -> int:
+        return self.model_.trees[0].max_n_classes
+
+    def predictRaw(self, value: Vector) -> Vector:
+        return Vectors.dense(self._one(value, "rawPredictionCol"))
+
+    def predictProbability(self, value: Vector) -> Vector:
+        return Vectors.dense(self._one(value, "probabilityCol"))
+
+
+class DecisionTreeRegressionModel(TreeModel, RegressorParams):
+    """Adds MLlib's `prediction` column."""
+
+
+def write_params(instance: TreeParams, path: str, writer: MLWriter) -> None:
+    """Spark's metadata. A criterion object is no plain data, so only its description is kept."""
+    given = {param.name: value for param, value in instance._paramMap.items()}
+    if not isinstance(given.get("impurity", ""), str):
+        given["impurity"] = repr(given["impurity"])
+    DefaultParamsWriter.saveMetadata(instance, path, writer.sparkSession, paramMap=given)
+
+
+class _Writer(MLWriter):
+    def __init__(self, instance: Any) -> None:
+        super().__init__()
+        self.instance = instance
+
+    def saveImpl(self, path: str) -> None:
+        data = b"".join(_files.to_parts(self.instance.model_))
+        write_params(self.instance, path, self)
+        pieces = [(start, data[start : start + _PIECE]) for start in range(0, len(data), _PIECE)]
+        self.sparkSession.createDataFrame(pieces, "start long, piece binary").write.parquet(f"{path}/data")
+
+
+class _Reader(MLReader[Any]):
+    def __init__(self, kind: type) -> None:
+        super().__init__()
+        self.kind = kind
+
+    def load(self, path: str) -> Any:
+        metadata = DefaultParamsReader.loadMetadata(
+            path, self.sparkSession, f"{self.kind.__module__}.{self.kind.__name__}"
+        )
+        data = b"".join(
+            piece for _, piece in sorted(self.sparkSession.read.parquet(f"{path}/data").collect())
+        )
+        instance = self.kind(_files.read(io.BytesIO(data), len(data), path))
+        instance._resetUid(metadata["uid"])
+        DefaultParamsReader.getAndSetParams(instance, metadata)
+        return instance

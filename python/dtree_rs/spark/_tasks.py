@@ -1,0 +1,117 @@
+"""What executors do: count and score the histograms of large nodes, and grow the subtrees of small ones."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._conditions import Test
+from .._input.schema import Schema
+from .._plugins.scoring import native_name
+from .._tree import Tree
+from .._types import Array, Floats
+from ._blocks import Block, Job
+
+
+class Open(NamedTuple):
+    """A leaf that may be split."""
+
+    depth: int
+    path: int
+
+
+class Outcome(NamedTuple):
+    """A node's count, weight and sums; and if it splits, how, and the same for its children."""
+
+    totals: Floats
+    test: Test | None = None
+    gain: float = 0.0
+    children: tuple[tuple[Floats, int], ...] = ()
+    """Each with its path."""
+
+
+@dataclass
+class Pass:
+    """One pass over the blocks, about some leaves of the tree so far."""
+
+    job: Job
+    tree: Tree
+    nodes: dict[int, Open]
+
+    def _slots(self, matrix: Array) -> Array:
+        slots = np.full(self.tree.node_count, -1)
+        slots[list(self.nodes)] = range(len(self.nodes))
+        return slots[self.tree._core.apply(matrix, 1)]
+
+    def count(self, blocks: Iterable[Block]) -> Iterable[tuple[int, Any]]:
+        job, n_nodes = self.job, len(self.nodes)
+        cells: Any = 0.0
+        low, high = np.full(n_nodes, np.inf), np.full(n_nodes, -np.inf)
+        for block in blocks:
+            slots, y = self._slots(matrix := block.matrix()), block.y - job.centre
+            cells += _core.count_bins(
+                matrix,
+                job.targets(y).sample(block.weights, job.adapter(y).stats),
+                slots,
+                n_nodes,
+                job.survey.n_bins,
+            )
+            np.minimum.at(low, slots[slots >= 0], block.y[slots >= 0])
+            np.maximum.at(high, slots[slots >= 0], block.y[slots >= 0])
+        for slot, node in enumerate(self.nodes):
+            if low[slot] <= high[slot]:
+                yield node, (cells.reshape(n_nodes, -1)[slot], low[slot], high[slot])
+
+    def split(self, node: int, parts: Iterator[tuple[Floats, float, float]]) -> Outcome:
+        job, n_bins = self.job, self.job.survey.n_bins
+        cells, low, high = next(parts)
+        for part in parts:
+            cells, low, high = cells + part[0], min(low, part[1]), max(high, part[2])
+        bins = cells.reshape(sum(n_bins) + len(n_bins), -1)
+        features = np.split(bins, np.cumsum(np.add(n_bins, 1))[:-1])
+        totals = features[0].sum(axis=0)
+        if low == high:
+            return Outcome(totals)
+        # The built-in regression criteria score from the sum of y alone.
+        scored = bins[:, [0, 1, 3]] if native_name(job.criterion) and not job.reader.classifies else bins
+        (shape, criterion), layout = (
+            job.engine(np.array([low]), None),
+            (n_bins, job.survey.schema.categorical_mask()),
+        )
+        settings = replace(job.settings, origin=self.nodes[node])
+        if (
+            best := _core.split_bins(scored.ravel(), layout, shape, job.survey.weight, settings, criterion)
+        ) is None:
+            return Outcome(totals)
+        test, own = Test(*best[0][0]), features[best[0][0][0]]
+        branches = (np.arange(len(own)) > test.threshold).astype(int)
+        branches[-1] = test.missing
+        for code, branch in test.levels:
+            branches[code] = branch
+        return Outcome(
+            totals,
+            test,
+            best[0][1],
+            tuple((own[branches == branch].sum(axis=0), path) for branch, path in enumerate(best[1])),
+        )
+
+    def deal(self, blocks: Iterable[Block]) -> Iterable[tuple[int, Block]]:
+        nodes = list(self.nodes)
+        for block in blocks:
+            slots = self._slots(block.matrix())
+            order = np.argsort(slots, kind="stable")
+            for rows in np.split(order, np.flatnonzero(np.diff(slots[order])) + 1):
+                if slots[rows[0]] >= 0:
+                    yield nodes[slots[rows[0]]], block.take(rows)
+
+    def grow(self, node: int, parts: Iterator[Block]) -> Tree:
+        job, block = self.job, Block.join(list(parts))
+        weight = len(block.y) if block.weights is None else block.weights.sum()
+        share = job.settings.min_weight_fraction_leaf * job.survey.weight / weight
+        settings = replace(job.settings, origin=self.nodes[node], min_weight_fraction_leaf=share)
+        sample, criterion = job.engine(block.y, block.weights)
+        schema: Schema = job.survey.schema
+        trainer = _core.Trainer(block.matrix(), schema.categorical_mask(), sample, settings, criterion, None)
+        return Tree(trainer.grow_once(None), schema, job.n_classes)

@@ -1,0 +1,182 @@
+"""The library inside someone else's process."""
+
+import json
+import runpy
+import subprocess
+import sys
+import textwrap
+import threading
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import DEFAULTS, LOANS, cart, mixed_table
+from pages import ROOT
+from reference import assert_same_tree
+
+import dtree_rs
+from dtree_rs import criteria
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals and /proc")
+PRELUDE = """
+import os, signal, sys, threading, time
+import numpy as np
+import dtree_rs
+from dtree_rs import *
+rng = np.random.default_rng(0)
+X, y = rng.random((60_000, 10)), rng.integers(0, 2, 60_000)
+gini = lambda stats: dtree_rs.criteria.Gini().impurity(stats)
+status = lambda field: int(open("/proc/self/status").read().split(field + ":")[1].split()[0])
+"""
+
+
+def run(code):
+    done = subprocess.run(
+        [sys.executable, "-c", PRELUDE + textwrap.dedent(code)], capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        "DecisionTreeClassifier(n_jobs=1)",
+        "DecisionTreeClassifier(n_jobs=2)",
+        "DecisionTreeRegressor(criterion='absolute_error')",
+        "C45Classifier()",
+        "RandomForestClassifier(1000, n_jobs=2)",
+        "GradientBoostingClassifier(n_estimators=10**6)",
+    ],
+)
+def test_ctrl_c_stops_a_fit_that_would_take_hours(estimator):
+    """The signal comes from another Python thread, which therefore runs during the fit."""
+    code = f"""
+        X, y, estimator = np.arange(2e6)[:, None].repeat(2, 1), np.arange(2_000_000) // 30 % 2, {estimator}
+        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            estimator.fit(X, y)
+        except KeyboardInterrupt:
+            print("stopped", hasattr(estimator, "model_"))
+    """
+    assert run(code) == "stopped False"
+
+
+@linux_only
+def test_a_forked_child_works_after_its_parent_used_threads():
+    code = """
+        leaves = DecisionTreeClassifier(n_jobs=2).fit(X, y).get_n_leaves()
+        if os.fork() == 0:
+            os._exit(DecisionTreeClassifier(n_jobs=2).fit(X, y).get_n_leaves() != leaves)
+        print(os.wait()[1])
+    """
+    assert run(code) == "0"
+
+
+@linux_only
+def test_a_job_too_large_raises_memory_error_and_the_process_lives():
+    code = """
+        import resource
+        X, y, outcomes = rng.random((400_000, 10), np.float32), rng.random(400_000), []
+        DecisionTreeRegressor().fit(X[:99], y[:99])
+        for spare in (*range(2, 130, 8), 2000):
+            resource.setrlimit(resource.RLIMIT_AS, ((status("VmSize") + spare * 1024) * 1024, resource.RLIM_INFINITY))
+            try:
+                outcomes.append(DecisionTreeRegressor(n_jobs=1).fit(X, y).get_n_leaves())
+            except MemoryError:
+                outcomes.append("refused")
+        print(outcomes[0], outcomes[-1])
+    """
+    assert run(code) == "refused 400000"
+
+
+@linux_only
+def test_fits_leave_no_threads_and_no_objects_behind():
+    code = """
+        import gc
+        def fit():
+            DecisionTreeClassifier(criterion=gini, stopping="mdl", pruning="pessimistic").fit(X[:30], y[:30]).predict(X[:9])
+        def census():
+            DecisionTreeClassifier(n_jobs=2, max_depth=3).fit(X, y)
+            gc.collect()
+            time.sleep(0.2)
+            return np.array([status("Threads"), sys.getallocatedblocks()])
+        [fit() for _ in range(200)]
+        before = census()
+        [fit() for _ in range(2000)]
+        threads, blocks = census() - before
+        print(threads, blocks < 500)
+    """
+    assert run(code) == "0 True"
+
+
+def test_fits_and_predictions_from_many_threads_are_right():
+    table, y, _ = mixed_table(0, 3000)
+    expected = cart("gini").fit(table, y)
+    answers = expected.predict(table)
+
+    def work(turn):
+        criterion = "gini" if turn % 2 else lambda stats: criteria.Gini().impurity(stats)
+        assert_same_tree(cart(criterion, n_jobs=2).fit(table, y), expected)
+        return (expected.model_.predict(table) == answers).all()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(work, range(16)))
+
+
+def test_changing_the_input_during_a_fit_breaks_nothing():
+    rng = np.random.default_rng(0)
+    X, y, done = (
+        rng.integers(0, 9, (100_000, 4)).astype(float),
+        rng.integers(0, 2, 100_000),
+        threading.Event(),
+    )
+
+    def scribble():
+        while not done.is_set():
+            X[rng.integers(len(X), size=999)] = rng.choice([np.nan, 1e9, -3, 0.5])
+
+    (thread := threading.Thread(target=scribble)).start()
+    try:
+        assert all(set(cart("gini", max_depth=6).fit(X, y).predict(X)) <= {0, 1} for _ in range(5))
+    finally:
+        done.set()
+        thread.join()
+
+
+def test_loading_and_predicting_import_nothing_heavy(tmp_path):
+    dtree_rs.save(cart("gini").fit(LOANS, DEFAULTS), tmp_path / "model")
+    code = """
+import sys, dtree_rs
+answer = dtree_rs.load(sys.argv[1]).predict({"home": "no", "marital": "single", "income": 85})
+print(answer, {"sklearn", "scipy", "pandas", "narwhals", "pluggy"} & set(sys.modules))
+"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", code, tmp_path / "model"], text=True).strip()
+        == "['yes'] set()"
+    )
+
+
+def test_the_web_application_serves_many_clients(tmp_path):
+    dtree_rs.save(cart("gini").fit(LOANS, DEFAULTS), tmp_path / "model")
+    server = runpy.run_path(str(ROOT / "examples" / "web" / "serve.py"))["make_server"](tmp_path / "model", 0)
+    threading.Thread(target=server.serve_forever).start()
+
+    def ask(row):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        return json.load(opener.open(f"http://127.0.0.1:{server.server_port}", json.dumps(row).encode()))[
+            "prediction"
+        ]
+
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(ask, LOANS.to_dict("records") * 5)) == DEFAULTS * 5
+        with pytest.raises(urllib.error.HTTPError) as refused:
+            ask({"home": "no"})
+        assert "marital" in json.load(refused.value)["error"]
+    finally:
+        server.shutdown()
+        server.server_close()

@@ -1,0 +1,257 @@
+"""Training on real Spark, which each session starts on loopback."""
+
+import os
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from helpers import AWKWARD, cart, mixed_table
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml import classification as mllib
+from pyspark.ml.evaluation import MulticlassClassificationEvaluator
+from pyspark.ml.feature import StringIndexer, VectorAssembler
+from pyspark.ml.linalg import Vectors
+from pyspark.ml.tuning import CrossValidator, ParamGridBuilder, TrainValidationSplit
+from pyspark.sql import SparkSession, functions
+
+import dtree_rs
+from dtree_rs.spark import DecisionTreeClassifier, DecisionTreeRegressor, _estimators, score
+
+pytestmark = [
+    pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed"),
+    pytest.mark.xdist_group("spark"),
+]
+MASTERS = {"local": "local[2,2]", "cluster": "local-cluster[2,1,1024]", "connect": "local[2,2]"}
+"""`local[2,2]` has two threads, and tries a task twice."""
+
+
+@pytest.fixture(scope="module")
+def spark(request):
+    mode = getattr(request, "param", "local")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        builder = (
+            SparkSession.builder.remote(MASTERS[mode])
+            if mode == "connect"
+            else SparkSession.builder.master(MASTERS[mode])
+        )
+        settings = {
+            "spark.ui.enabled": "false",
+            "spark.sql.shuffle.partitions": "2",
+            "spark.driver.host": "127.0.0.1",
+        }
+        settings |= {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.sql.session.timeZone": "UTC"}
+        session = builder.config(map=settings).getOrCreate()
+        yield session
+        session.stop()
+
+
+def on(*modes):
+    return pytest.mark.parametrize("spark", modes, indirect=True, scope="module")
+
+
+def data(n=1500):
+    table, classes, values = mixed_table(0, n)
+    table = table.astype({"size": object, "kids": float}).assign(since=table["since"].dt.tz_localize("UTC"))
+    weights = np.random.default_rng(0).integers(0, 4, n) / 4
+    return table, table.assign(
+        label=np.unique(classes, return_inverse=True)[1], value=values + 1e6, weight=weights
+    )
+
+
+def twoing():
+    class Twoing(dtree_rs.Criterion):
+        task = "classification"
+
+        def gain(self, parent, children):
+            (left, n_left), (right, n_right) = ((child, child.sum(axis=1)) for child in children)
+            return (
+                n_left
+                * n_right
+                / (n_left + n_right) ** 2
+                * abs(left.T / n_left - right.T / n_right).sum(axis=0) ** 2
+            )
+
+    return Twoing()
+
+
+def assert_is_local_tree(spark, monkeypatch, criterion, arrange=lambda frame: frame, **params):
+    (table, rows), surveys, survey = data(), [], _estimators.survey
+    monkeypatch.setattr(
+        _estimators, "survey", lambda *arguments: surveys.append(survey(*arguments)) or surveys[-1]
+    )
+    label = "value" if criterion == "squared_error" else "label"
+    make = DecisionTreeRegressor if label == "value" else DecisionTreeClassifier
+    estimator = make(
+        featuresCols=list(table),
+        labelCol=label,
+        impurity=criterion,
+        maxDepth=40,
+        maxBins=16,
+        maxLocalRows=200,
+        **params,
+    )
+    model = estimator.fit(arrange(spark.createDataFrame(rows))).model_
+
+    x = model.schema.encode(table).copy()
+    categorical = np.flatnonzero(model.schema.categorical_mask())
+    for index in set(range(x.shape[1])) - set(categorical):
+        x[:, index] = np.where(
+            np.isnan(x[:, index]), np.nan, np.searchsorted(surveys[0].edges[index], x[:, index])
+        )
+    limits = {
+        "min_samples_leaf": params.get("minInstancesPerNode", 1),
+        "min_weight_fraction_leaf": params.get("minWeightFractionPerNode", 0),
+    }
+    local = cart(criterion, max_depth=40, categorical_features=categorical, **limits).fit(
+        x, rows[label], rows.get(params.get("weightCol"))
+    )
+    for name in (
+        "feature",
+        "n_node_samples",
+        "missing_go_to_left",
+        "weighted_n_node_samples",
+        "value",
+        "impurity",
+        "gain",
+    ):
+        np.testing.assert_allclose(
+            getattr(model.trees[0], name), getattr(local.tree_, name), atol=1e-8, rtol=1e-9, err_msg=name
+        )
+    np.testing.assert_array_equal(model.apply(table), local.apply(x))
+    return surveys[0].edges
+
+
+@on("local")
+def test_the_tree_is_the_local_one_however_rows_are_partitioned(spark, monkeypatch):
+    one = assert_is_local_tree(spark, monkeypatch, "gini", lambda frame: frame.coalesce(1))
+    monkeypatch.undo()
+    # Some of these partitions are empty, and each of the others has one class.
+    other = assert_is_local_tree(spark, monkeypatch, "gini", lambda frame: frame.repartition(5, "label"))
+    assert [edges.tolist() for edges in one] == [edges.tolist() for edges in other]
+    assert spark._jsparkSession.sharedState().cacheManager().isEmpty()
+
+
+@on("local")
+@pytest.mark.parametrize(
+    ("criterion", "params"),
+    [
+        ("squared_error", {"weightCol": "weight", "minInstancesPerNode": 3}),
+        ("gain_ratio", {"minWeightFractionPerNode": 0.02}),
+        (twoing(), {"weightCol": "weight"}),
+    ],
+)
+def test_criteria_weights_and_limits(spark, monkeypatch, criterion, params):
+    assert_is_local_tree(spark, monkeypatch, criterion, **params)
+
+
+@on("local")
+def test_a_retried_task_changes_nothing(spark, monkeypatch, tmp_path):
+    def flaky(stats):
+        from pyspark import TaskContext
+
+        task = TaskContext.get()
+        if task is not None and task.attemptNumber() == 0:
+            (tmp_path / str(task.stageId())).touch()
+            raise OSError("a task that fails once")
+        return 1 - ((stats / stats.sum(axis=1, keepdims=True)) ** 2).sum(axis=1)
+
+    assert_is_local_tree(spark, monkeypatch, flaky, minInstancesPerNode=5)
+    assert len(os.listdir(tmp_path)) > 2
+
+
+@on("local")
+def test_vectors_and_output_columns_are_mllibs(spark):
+    X = np.random.default_rng(0).integers(0, 4, (300, 3)).astype(float)
+    vectors = [
+        Vectors.dense(row) if at % 2 else Vectors.sparse(3, {i: v for i, v in enumerate(row) if v})
+        for at, row in enumerate(X)
+    ]
+    frame = spark.createDataFrame(
+        list(zip(vectors, ((X @ [3, 2, 1] > 8) * 1.0).tolist(), strict=True)), ["features", "label"]
+    )
+    params = {"maxDepth": 2, "leafCol": "leaf"}
+    ours, theirs = (
+        make(**params).setThresholds([0.3, 0.7]).fit(frame)
+        for make in (DecisionTreeClassifier, mllib.DecisionTreeClassifier)
+    )
+    assert ours.transform(frame).dtypes == theirs.transform(frame).dtypes
+    assert (
+        ours.transform(frame).drop("rawPrediction", "leaf").collect()
+        == theirs.transform(frame).drop("rawPrediction", "leaf").collect()
+    )
+    assert (ours.numClasses, ours.numFeatures, ours.predict(vectors[0])) == (2, 3, theirs.predict(vectors[0]))
+    assert {param.name for param in theirs.params} <= {param.name for param in ours.params}
+    assert DecisionTreeClassifier(minInfoGain=0.4).fit(frame).numNodes == 1
+
+
+@on("local")
+def test_bad_input_is_named(spark):
+    for rows, cause in [
+        ([(1.0, 0.5)], "whole numbers.*0.5"),
+        ([(1.0, None)], "null"),
+        ([(np.inf, 1.0)], "'x'.*infinity"),
+        ([], "no rows"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            DecisionTreeClassifier(featuresCols=["x"]).fit(
+                spark.createDataFrame(rows, "x double, label double")
+            )
+    with pytest.raises(ValueError, match="StringIndexer"):
+        DecisionTreeClassifier(featuresCols=["x"]).fit(
+            spark.createDataFrame([(1, "a")], "x int, label string")
+        )
+
+
+@on("local")
+def test_a_local_model_scores_a_dataframe_and_runs_as_spark_sql(spark):
+    table, _ = data(300)
+    table = table.assign(
+        **{"wait": table["since"] - table["since"].min(), "odd `name`.": np.resize(AWKWARD, 300)}
+    )
+
+    local = dtree_rs.DecisionTreeClassifier().fit(table, np.resize(AWKWARD[:5], 300))
+    scored = score(local, spark.createDataFrame(table), probabilityCol="shares")
+    scored.createOrReplaceTempView("scored")
+    got = spark.sql(
+        f"SELECT prediction, shares, {dtree_rs.export_sql(local, 'spark')} AS by_sql FROM scored"
+    ).toPandas()
+    assert got["prediction"].tolist() == got["by_sql"].tolist() == local.predict(table).tolist()
+    np.testing.assert_array_equal(got["shares"].tolist(), local.predict_proba(table))
+
+
+@on("local")
+def test_tuning(spark):
+    frame, tree = (
+        spark.createDataFrame(data(400)[1]),
+        DecisionTreeClassifier(featuresCols=["age", "job", "size"]),
+    )
+    search = {"estimator": tree, "evaluator": MulticlassClassificationEvaluator(), "seed": 0}
+    search["estimatorParamMaps"] = ParamGridBuilder().addGrid(tree.maxDepth, [0, 2]).build()
+    for tuner in (CrossValidator(numFolds=2, **search), TrainValidationSplit(**search)):
+        assert tuner.fit(frame).bestModel.depth == 2
+
+
+@on("local", "connect")
+def test_a_pipeline_saves_and_loads(spark, tmp_path):
+    frame = spark.createDataFrame(data(400)[1]).fillna({"job": "unknown"})
+    stages = [
+        StringIndexer(inputCol="job", outputCol="code"),
+        VectorAssembler(inputCols=["code", "value"], outputCol="features"),
+    ]
+    fitted = Pipeline(stages=[*stages, DecisionTreeClassifier(maxDepth=3)]).fit(frame)
+    fitted.save(str(tmp_path / "model"))
+    loaded = PipelineModel.load(str(tmp_path / "model"))
+    assert loaded.stages[-1].getMaxDepth() == 3
+    assert loaded.stages[-1].model_.schema.categorical_mask() == [True, False]
+    assert loaded.stages[-1].featureImportances.toArray().tolist() == [0, 1]
+    assert loaded.transform(frame).where(functions.col("prediction") == functions.col("label")).count() > 370
+    DecisionTreeRegressor(maxBins=7).save(str(tmp_path / "estimator"))
+    assert DecisionTreeRegressor.load(str(tmp_path / "estimator")).getMaxBins() == 7
+
+
+@on("cluster", "connect")
+def test_on_two_executors_and_over_spark_connect(spark, monkeypatch):
+    assert_is_local_tree(spark, monkeypatch, "gini", lambda frame: frame.repartition(3))
