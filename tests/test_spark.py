@@ -172,16 +172,16 @@ def test_vectors_and_output_columns_are_mllibs(spark):
     frame = spark.createDataFrame(
         list(zip(vectors, ((X @ [3, 2, 1] > 8) * 1.0).tolist(), strict=True)), ["features", "label"]
     )
-    params = {"maxDepth": 2, "leafCol": "leaf"}
+    # Deeper, MLlib merges sibling leaves of one class, which changes their probabilities.
+    params = {"maxDepth": 1, "leafCol": "leaf"}
     ours, theirs = (
         make(**params).setThresholds([0.3, 0.7]).fit(frame)
         for make in (DecisionTreeClassifier, mllib.DecisionTreeClassifier)
     )
     assert ours.transform(frame).dtypes == theirs.transform(frame).dtypes
-    assert (
-        ours.transform(frame).drop("rawPrediction", "leaf").collect()
-        == theirs.transform(frame).drop("rawPrediction", "leaf").collect()
-    )
+    mine, expected = (model.transform(frame).toPandas() for model in (ours, theirs))
+    for name in ("rawPrediction", "probability", "prediction", "leaf"):
+        np.testing.assert_allclose(np.vstack(mine[name]), np.vstack(expected[name]))
     assert (ours.numClasses, ours.numFeatures, ours.predict(vectors[0])) == (2, 3, theirs.predict(vectors[0]))
     assert {param.name for param in theirs.params} <= {param.name for param in ours.params}
     assert DecisionTreeClassifier(minInfoGain=0.4).fit(frame).numNodes == 1

@@ -21,7 +21,13 @@ fn trees() -> Result<(Tree, Tree)> {
 fn main() -> Result<()> {
     let (full, pruned) = trees()?;
     let root = &pruned.nodes[0];
-    println!("{} nodes pruned to {}: x{} <= {:.3}", full.nodes.len(), pruned.nodes.len(), root.feature, root.threshold);
+    println!(
+        "{} nodes pruned to {}: x{} <= {:.3}",
+        full.nodes.len(),
+        pruned.nodes.len(),
+        root.feature,
+        root.threshold
+    );
     Ok(())
 }
 

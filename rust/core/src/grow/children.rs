@@ -129,7 +129,7 @@ impl<'a> Grower<'a> {
     where
         'a: 's,
     {
-        let (plan, parts, sample) = (self.plan, &mut self.parts, &space_of(0).sample);
+        let (plan, parts) = (self.plan, &mut self.parts);
         let (first, width) = (parts.nodes.len(), parts.width);
         parts.nodes.try_reserve(spans.len())?;
         parts.nodes.resize(first + spans.len(), Node::leaf(0, 0.0, 0.0));
@@ -138,9 +138,8 @@ impl<'a> Grower<'a> {
         let (older, sums) = parts.values.split_at_mut(first * width);
         let parent_sums = &older[parent.id * width..][..width];
         // Counts subtract exactly, so the larger of two children needs no pass over its rows.
-        let by_subtraction =
-            (disjoint && spans.len() == 2 && sample.n_values == 0 && sample.weights.is_none())
-                .then(|| usize::from(spans[1].rows.len() > spans[0].rows.len()));
+        let by_subtraction = (disjoint && spans.len() == 2 && space_of(0).has_counts())
+            .then(|| usize::from(spans[1].rows.len() > spans[0].rows.len()));
         let mut is_open: SmallVec<[bool; 2]> = spans.iter().map(|_| false).collect();
         for (branch, sums) in
             sums.chunks_exact_mut(width).enumerate().filter(|(branch, _)| Some(*branch) != by_subtraction)
@@ -156,8 +155,7 @@ impl<'a> Grower<'a> {
             (0..width)
                 .for_each(|at| sums[branch * width + at] = parent_sums[at] - sums[(1 - branch) * width + at]);
             let n_rows = spans[branch].rows.len() as u32;
-            let summary =
-                of_classes(plan, space_of(branch), n_rows, n_rows.into(), &sums[branch * width..][..width]);
+            let summary = of_classes(plan, space_of(branch), n_rows, &sums[branch * width..][..width]);
             (parts.nodes[first + branch], is_open[branch]) = (summary.node, !summary.is_pure);
         }
         is_open

@@ -105,7 +105,7 @@ pub fn split_bins(
         };
         scene.search(&[Turn { feature, place, run: 0..0 }], &mut scratch)?;
     }
-    scratch.judge.flush(plan.criterion())?;
+    scratch.judge.flush(&plan, &space)?;
     let (contest, leaf) = (scratch.judge.contest(), Node::leaf(0, frames[0].weight, f64::NAN));
     let best = winner(&plan, contest, leaf.weight)?.filter(|best| best.gain >= -contest.tolerance);
     Ok(best.map(|best| {

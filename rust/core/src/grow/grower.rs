@@ -104,7 +104,7 @@ impl<'a> Grower<'a> {
             split.node.gain = self.units.impurity(split.node.gain);
             split
         };
-        memory::collected(self.searcher.contests(self.plan)?[0].finish().iter().map(describe))
+        memory::collected(self.searcher.contests(self.plan, &space)?[0].finish().iter().map(describe))
     }
 
     fn plant(&mut self, space: &Workspace) -> Result<(Open, bool)> {
@@ -241,7 +241,7 @@ impl<'a> Grower<'a> {
             }
             self.searcher.search(plan, &self.parts, space, open, slot)?;
         }
-        for (open, contest) in wave.drain(..).zip(self.searcher.contests(plan)?) {
+        for (open, contest) in wave.drain(..).zip(self.searcher.contests(plan, space)?) {
             let weight = self.parts.nodes[open.id].weight;
             let Some(candidate) = winner(plan, contest, weight)? else { continue };
             let gain = |sign: f64| self.units.impurity(candidate.gain + sign * contest.tolerance);

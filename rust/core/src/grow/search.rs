@@ -136,7 +136,7 @@ impl Searcher {
                 while let Some(turns) = turns.chunks(step.max(1)).nth(next.fetch_add(1, Relaxed)) {
                     scene.search(turns, worker)?;
                 }
-                worker.judge.flush(plan.criterion())
+                worker.judge.flush(plan, space)
             })?;
             let (main, helpers) = self.workers.split_at_mut(1);
             for helper in helpers {
@@ -156,8 +156,8 @@ impl Searcher {
     }
 
     /// The contests of the wave, with every cut scored.
-    pub fn contests(&mut self, plan: &Plan) -> Result<&mut [Contest]> {
-        self.workers[0].judge.flush(plan.criterion())?;
+    pub fn contests(&mut self, plan: &Plan, space: &Workspace) -> Result<&mut [Contest]> {
+        self.workers[0].judge.flush(plan, space)?;
         Ok(&mut self.workers[0].judge.contests)
     }
 }

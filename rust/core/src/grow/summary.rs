@@ -13,56 +13,64 @@ pub struct Summary {
 
 /// Writes a node's class weights, its means or medians, or the sums of its custom statistics.
 pub fn summarize(plan: &Plan, space: &Workspace, span: &Span, sums: &mut [f64]) -> Result<Summary> {
-    let (sample, rows) = (&*space.sample, space.rows(span));
-    let n_samples = rows.len() as u32;
-    let weight = sample
-        .weights
-        .as_ref()
-        .map_or(n_samples.into(), |weights| rows.clone().map(|row| weights[row]).sum());
+    let (sample, rows, packing) = (&*space.sample, space.rows(span), space.packing);
+    let (n_samples, entries) = (rows.len() as u32, &space.entries[span.rows.clone()]);
     if sample.n_values == 0 {
-        let entries = &space.entries[span.rows.clone()];
-        if space.packing.has_class && sums.len() == 2 && sample.weights.is_none() {
-            sums[1] = entries.iter().map(|&entry| space.packing.class(entry)).sum::<u32>().into();
-            sums[0] = weight - sums[1];
-        } else if space.packing.has_class {
-            let read = |entry| (space.packing.class(entry) as usize, sample.weight(space.packing.row(entry)));
-            staged(entries, read, |(class, weight)| sums[class] += weight);
-        } else {
+        let count = |entry| if packing.has_weight() { packing.weight(entry) } else { 1 };
+        if !packing.has_class {
             rows.for_each(|row| sample.for_each_class(row, |class| sums[class] += sample.weight(row)));
+        } else if !space.has_counts() {
+            let read = |entry| (packing.class(entry) as usize, sample.weight(packing.row(entry)));
+            staged(entries, read, |(class, weight)| sums[class] += weight);
+        } else if let [first, second] = sums {
+            *second = entries.iter().map(|&entry| packing.class(entry) * count(entry)).sum::<u32>().into();
+            *first = f64::from(entries.iter().map(|&entry| count(entry)).sum::<u32>()) - *second;
+        } else {
+            staged(
+                entries,
+                |entry| (packing.class(entry) as usize, count(entry)),
+                |(class, count)| sums[class] += f64::from(count),
+            );
         }
-        return Ok(of_classes(plan, space, n_samples, weight, sums));
+        return Ok(of_classes(plan, space, n_samples, sums));
     }
-    let first = space.packing.row(space.entries[span.rows.start]);
-    let mut impurity = 0.0;
+    let (first, mut weight, mut impurity) = (packing.row(entries[0]), 0.0, 0.0);
     for (column, sum) in sums.iter_mut().enumerate() {
-        let values =
-            rows.clone().map(|row| (sample.values[row * sample.n_values + column], sample.weight(row)));
-        let cost;
-        (*sum, cost) = match plan.params.objective {
-            Objective::Custom(_) => (values.map(|(value, weight)| value * weight).sum(), f64::NAN),
-            Objective::AbsoluteError => {
-                let median = median(memory::collected(values.clone())?, weight);
-                (median, values.map(|(value, weight)| weight * (value - median).abs()).sum())
-            }
-            objective => {
-                // Offsets from one of the values keep a constant target's mean exact.
-                let origin = sample.values_of(first)[column];
-                let offset =
-                    values.clone().map(|(value, weight)| weight * (value - origin)).sum::<f64>() / weight;
-                let mean = origin + offset;
-                let deviance = |value: f64| {
-                    if value > 0.0 { value * (value / mean).ln() - (value - mean) } else { mean }
-                };
-                let cost = match objective {
-                    Objective::Poisson => {
-                        values.map(|(value, weight)| weight * deviance(value)).sum::<f64>().max(0.0)
-                    }
-                    _ => values.map(|(value, weight)| weight * (value - origin - offset).powi(2)).sum(),
-                };
-                (mean, cost)
+        let value = |row: usize| sample.values[row * sample.n_values + column];
+        let moments = |origin: f64| {
+            let terms = |weight: f64, offset: f64| [weight, weight * offset, weight * offset * offset];
+            match &sample.weights {
+                Some(weights) => space.sum(span, |row| terms(weights[row], value(row) - origin)),
+                None => space.sum(span, |row| terms(1.0, value(row) - origin)),
             }
         };
-        impurity += cost;
+        // Offsets from one of the values keep a constant target's mean exact.
+        let origin = if let Objective::Custom(_) = plan.params.objective { 0.0 } else { value(first) };
+        let [total, offsets, squares] = moments(origin);
+        let (mean, spread) = (origin + offsets / total, squares - offsets * (offsets / total));
+        let cost = |loss: &dyn Fn(f64) -> f64| {
+            rows.clone().map(|row| sample.weight(row) * loss(value(row))).sum::<f64>()
+        };
+        let node_cost;
+        (*sum, node_cost) = match plan.params.objective {
+            Objective::Custom(_) => (offsets, f64::NAN),
+            Objective::AbsoluteError => {
+                let median = median(
+                    memory::collected(rows.clone().map(|row| (value(row), sample.weight(row))))?,
+                    total,
+                );
+                (median, cost(&|value| (value - median).abs()))
+            }
+            Objective::Poisson => (
+                mean,
+                cost(&|value| if value > 0.0 { value * (value / mean).ln() - (value - mean) } else { mean })
+                    .max(0.0),
+            ),
+            // If the origin is far from the mean, the subtraction has lost too many digits.
+            _ if spread < 1e-3 * squares => (mean, cost(&|value| (value - origin - offsets / total).powi(2))),
+            _ => (mean, spread),
+        };
+        (weight, impurity) = (total, impurity + node_cost);
     }
     let one_class =
         !sample.labels.is_empty() && rows.clone().all(|row| sample.labels_of(row) == sample.labels_of(first));
@@ -72,14 +80,15 @@ pub fn summarize(plan: &Plan, space: &Workspace, span: &Span, sums: &mut [f64]) 
 }
 
 /// The summary of a node with these class weights.
-pub fn of_classes(plan: &Plan, space: &Workspace, n_samples: u32, weight: f64, sums: &[f64]) -> Summary {
+pub fn of_classes(plan: &Plan, space: &Workspace, n_samples: u32, sums: &[f64]) -> Summary {
+    let weight = sums[..space.sample.n_classes[0]].iter().sum();
     let is_pure = sums.iter().filter(|sum| **sum > 0.0).count() == space.sample.n_classes.len();
     let impurity = if is_pure { 0.0 } else { plan.builtin.of(sums, weight) };
     Summary { node: Node::leaf(n_samples, weight, impurity), is_pure }
 }
 
 /// The middle of the values that minimise the weighted absolute error.
-pub(crate) fn median(mut values: Vec<(f64, f64)>, weight: f64) -> f64 {
+fn median(mut values: Vec<(f64, f64)>, weight: f64) -> f64 {
     values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let first_reaching = |goal: f64| {
         let mut passed = 0.0;

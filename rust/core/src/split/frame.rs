@@ -23,7 +23,7 @@ impl Epoch {
     /// This epoch, if it is still fine enough for a descendant.
     pub fn carried(self, plan: &Plan, space: &Workspace, node: &Node) -> Option<Self> {
         let fine = node.weight * 64.0 > self.weight && node.weight * node.impurity * 4096.0 > self.spread;
-        (plan.direct && (fine || space.exact.is_empty())).then_some(self)
+        (plan.direct && (fine || space.has_counts())).then_some(self)
     }
 
     /// Rounds a node's rows afresh. `sums` are the node's class weights or values.
@@ -34,7 +34,7 @@ impl Epoch {
         let (sample, packing, width) = (&*space.sample, space.packing, exact_width(&space.sample));
         let rows = space.entries[span.rows.clone()].iter().map(|&entry| packing.row(entry));
         let first_value = width - sample.n_values;
-        if let Some(weights) = &sample.weights {
+        if let Some(weights) = sample.weights.as_ref().filter(|_| !packing.has_weight()) {
             let round = rounding(node.weight);
             rows.clone().for_each(|row| space.exact[row * width] = round(weights[row]));
         }
@@ -106,21 +106,28 @@ impl Frame {
     ) -> Result<()> {
         let (sample, rows) = (&*space.sample, space.rows(span));
         let (width, weighted) = (exact_width(sample), sample.weights.is_some());
-        let weight = |row: usize| if weighted { space.exact[row * width] } else { 1.0 };
-        self.count = rows.len() as f64;
-        self.weight = if weighted { exact_sum(space, span, width, 0) } else { self.count };
-        self.centre = epoch.centre;
+        (self.count, self.weight, self.centre) = (rows.len() as f64, node.weight, epoch.centre);
         self.sums.clear();
-        if sample.n_values > 0 {
-            self.sums
-                .extend((width - sample.n_values..width).map(|column| exact_sum(space, span, width, column)));
-        } else if weighted {
-            self.sums.resize(self.classes.len(), 0.0);
-            for row in rows {
-                sample.for_each_class(row, |class| self.sums[self.places[class] as usize] += weight(row));
-            }
-        } else {
+        if space.has_counts() {
             self.sums.extend(self.classes.iter().map(|&class| sums[class as usize]));
+        } else if sample.n_values == 0 {
+            self.sums.resize(self.classes.len(), 0.0);
+            rows.for_each(|row| {
+                sample.for_each_class(row, |class| self.sums[self.places[class] as usize] += space.exact[row])
+            });
+            self.weight =
+                self.sums.iter().take(if plan.direct { usize::MAX } else { sample.n_classes[0] }).sum();
+        } else {
+            match width {
+                1 => self.sums.extend(space.sum(span, |row| [space.exact[row]])),
+                2 => self.sums.extend(space.sum(span, |row| space.exact.as_chunks::<2>().0[row])),
+                _ => self.sums.extend(
+                    (0..width).flat_map(|column| space.sum(span, |row| [space.exact[row * width + column]])),
+                ),
+            }
+            if weighted {
+                self.weight = self.sums.remove(0);
+            }
         }
         let cost = node.weight * node.impurity;
         // The second term covers the rounding of sums that are much larger than the node's impurity.
@@ -145,8 +152,4 @@ impl Frame {
         }
         Ok(())
     }
-}
-
-fn exact_sum(space: &Workspace, span: &Span, width: usize, column: usize) -> f64 {
-    space.rows(span).map(|row| space.exact[row * width + column]).sum()
 }

@@ -1,9 +1,9 @@
 //! Admits the cuts that respect the leaf limits, and has them scored.
 
 use super::contest::{Contest, Cut, Mode, Series};
-use super::queue::{Queue, Slots};
+use super::queue::{Lookup, Queue, Slots};
 use super::sweep::Sweep;
-use super::{Frame, Plan};
+use super::{Frame, Plan, Scene, Workspace};
 use crate::criterion::Criterion;
 use crate::params::C45_EPSILON;
 use crate::{Error, Result};
@@ -87,7 +87,7 @@ impl Judge {
         let cut = Cut { at, next, weights: sweep.weights() };
         if S::QUEUED {
             self.floor = self.floor.max(sweep.gain());
-            if let Some(slots) = self.slots(sweep, 1) {
+            if let Some(slots) = self.slots(sweep, 1, false) {
                 (0..sweep.n_sums()).for_each(|index| slots.sums[index * slots.stride] = sweep.sums(index)[0]);
                 (slots.weights[0], slots.ranks[0]) = (cut.weights[0], [at, next]);
             }
@@ -106,25 +106,26 @@ impl Judge {
 
     /// Places in the queue for up to `wanted` cuts, unless scoring has failed.
     #[inline(always)]
-    pub(super) fn slots<S: Sweep>(&mut self, sweep: &S, wanted: usize) -> Option<Slots<'_>> {
+    pub(super) fn slots<S: Sweep>(&mut self, sweep: &S, wanted: usize, by_entry: bool) -> Option<Slots<'_>> {
         if self.series.is_some() || self.queue.is_full() {
             self.make_room(sweep);
         }
-        self.failure.is_none().then(|| self.queue.take(wanted))
+        self.failure.is_none().then(|| self.queue.take(wanted, by_entry))
     }
 
     #[inline(never)]
     fn make_room<S: Sweep>(&mut self, sweep: &S) {
         let Some(series) = self.series.take().or_else(|| self.queue.series()) else { return };
         if self.failure.is_none() {
-            let flushed = if self.queue.is_full() { self.flush(sweep.criterion()) } else { Ok(()) };
+            let flushed =
+                if self.queue.is_full() { self.flush_with(sweep.criterion(), sweep.ranks()) } else { Ok(()) };
             self.failure = flushed.and_then(|()| self.queue.start(self.current, series, sweep)).err();
         }
     }
 
     /// Enters a split that has been scored already.
-    pub fn submit_scored(&mut self, criterion: &dyn Criterion, series: Series, gain: f64) -> Result<()> {
-        self.flush(criterion)?;
+    pub fn submit_scored(&mut self, scene: &Scene, series: Series, gain: f64) -> Result<()> {
+        self.flush(scene.plan, scene.space)?;
         self.contest().begin(series);
         self.floor = self.contest().floor;
         self.enter(gain, Cut::default());
@@ -137,8 +138,12 @@ impl Judge {
     }
 
     /// Scores every cut that waits.
-    pub fn flush(&mut self, criterion: &dyn Criterion) -> Result<()> {
+    pub fn flush(&mut self, plan: &Plan, space: &Workspace) -> Result<()> {
+        self.flush_with(plan.criterion(), Some(Lookup(space)))
+    }
+
+    fn flush_with(&mut self, criterion: &dyn Criterion, lookup: Option<Lookup>) -> Result<()> {
         self.check()?;
-        self.queue.flush(criterion, &mut self.contests)
+        self.queue.flush(criterion, lookup, &mut self.contests)
     }
 }

@@ -7,6 +7,7 @@
 mod contest;
 mod frame;
 mod judge;
+mod packing;
 mod plan;
 mod queue;
 mod scene;

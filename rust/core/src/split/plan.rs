@@ -77,7 +77,7 @@ impl<'a> Plan<'a> {
         let outputs = sample.n_classes.len().max(sample.n_values);
         let (mut n_log_n, mut envelope, mut mode) = (Vec::new(), None, Mode::Overall);
         match params.objective {
-            Objective::Entropy | Objective::GainRatio if sample.weights.is_none() => {
+            Objective::Entropy | Objective::GainRatio => {
                 n_log_n.extend((0..=data.n_rows.min(1 << 16)).map(|n| x_log2_x(n as f64)));
             }
             Objective::Custom(custom) => {

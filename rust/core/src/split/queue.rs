@@ -1,8 +1,8 @@
 //! Cuts that wait to be scored in one batch, gathered across features and nodes.
 
-use super::TIE;
 use super::contest::{Contest, Cut, Series, Shape};
 use super::sweep::Sweep;
+use super::{TIE, Workspace};
 use crate::criterion::{Batch, Criterion, gains, impurities};
 use crate::{Result, memory};
 
@@ -16,7 +16,13 @@ struct Run {
     contest: usize,
     series: Series,
     first: usize,
+    /// Whether its cuts hold the entries on either side in place of their ranks.
+    by_entry: bool,
 }
+
+/// Where to find the rank of an entry.
+#[derive(Clone, Copy)]
+pub struct Lookup<'a>(pub &'a Workspace<'a>);
 
 /// Places for cuts, column by column.
 pub struct Slots<'a> {
@@ -57,7 +63,7 @@ impl Queue {
             (self.left, self.ranks) =
                 (memory::zeroed((self.width + 1) * self.capacity)?, memory::zeroed(self.capacity)?);
         }
-        self.runs.push(Run { contest, series, first: self.len });
+        self.runs.push(Run { contest, series, first: self.len, by_entry: false });
         let sides = (0..self.width).map(|index| sweep.sums(index)).chain([sweep.weights()]);
         self.totals.extend(sides.map(|[left, right]| left + right));
         Ok(())
@@ -65,7 +71,8 @@ impl Queue {
 
     /// Places for up to `wanted` more cuts of the current run, all of which must be filled.
     #[inline(always)]
-    pub fn take(&mut self, wanted: usize) -> Slots<'_> {
+    pub fn take(&mut self, wanted: usize, by_entry: bool) -> Slots<'_> {
+        self.runs.last_mut().expect("a run has been started").by_entry = by_entry;
         let places = self.len..self.capacity.min(self.len + wanted);
         self.len = places.end;
         let (sums, weights) = self.left.split_at_mut(self.width * self.capacity);
@@ -77,7 +84,12 @@ impl Queue {
         }
     }
 
-    pub fn flush(&mut self, criterion: &dyn Criterion, contests: &mut [Contest]) -> Result<()> {
+    pub fn flush(
+        &mut self,
+        criterion: &dyn Criterion,
+        lookup: Option<Lookup>,
+        contests: &mut [Contest],
+    ) -> Result<()> {
         if self.len == 0 {
             return Ok(());
         }
@@ -110,24 +122,36 @@ impl Queue {
                 }
             }
             contest.begin(run.series.clone());
-            let (ranks, is_threshold) =
+            let (pairs, is_threshold) =
                 (&self.ranks[cuts], matches!(run.series.shape, Shape::Threshold { .. }));
-            let is_cut = |at: usize| !is_threshold || ranks[at][0] != ranks[at][1];
+            let cut = |at: usize| {
+                let [low, next] = match lookup.filter(|_| run.by_entry) {
+                    Some(Lookup(space)) => pairs[at]
+                        .map(|entry| space.ranks[run.series.feature as usize].get(space.packing.row(entry))),
+                    None => pairs[at],
+                };
+                (!is_threshold || low != next).then(|| Cut {
+                    at: low,
+                    next,
+                    weights: [weights[at], weight - weights[at]],
+                })
+            };
             // A sample of the cuts sets a bar that spares the contest the slope up to the best.
-            let sample = (0..gains.len()).step_by(16).filter(|&at| is_cut(at));
-            let mut floor = contest.floor_below(
-                sample.fold(f64::NEG_INFINITY, |top, at| if gains[at] > top { gains[at] } else { top }),
-            );
+            let mut floor = contest.floor;
+            if let Some(best) =
+                (0..gains.len()).step_by(16).skip(1).max_by(|&a, &b| gains[a].total_cmp(&gains[b]))
+            {
+                floor = if gains[best] > floor && cut(best).is_some() {
+                    contest.floor_below(gains[best])
+                } else {
+                    floor
+                };
+            }
             for (at, &gain) in gains.iter().enumerate() {
-                if gain > floor && is_cut(at) {
-                    contest.enter(
-                        gain.min(f64::MAX),
-                        Cut {
-                            at: ranks[at][0],
-                            next: ranks[at][1],
-                            weights: [weights[at], weight - weights[at]],
-                        },
-                    );
+                if gain > floor
+                    && let Some(cut) = cut(at)
+                {
+                    contest.enter(gain.min(f64::MAX), cut);
                     floor = floor.max(contest.floor);
                 }
             }

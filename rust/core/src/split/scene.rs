@@ -126,17 +126,27 @@ impl WithSweep for Search<'_> {
         } else {
             f64::INFINITY
         };
+        // Two rows can be parted in only one way, and an impurity does not care which goes left.
+        let one_way = S::QUEUED
+            && scene.frame.count == 2.0
+            && plan.mode == Mode::Overall
+            && plan.params.monotonic.is_empty()
+            && !plan.criterion().traits().gain;
         for turn in self.turns {
             if scene.span.rows.len() > LARGE {
                 plan.runtime.check()?;
             }
             self.judge.direction =
                 plan.params.monotonic.get(turn.feature as usize).map_or(0.0, |&sign| sign.into());
-            if !self.feature(&mut sweep, turn)? {
+            let varies = self.feature(&mut sweep, turn)?;
+            if !varies {
                 self.constant.push(turn.feature);
             }
             if S::QUEUED {
                 self.judge.check()?;
+                if varies && one_way {
+                    break;
+                }
             } else if self.judge.contest().top >= enough {
                 break;
             }
@@ -203,7 +213,7 @@ impl Search<'_> {
             return split_groups(sweep, &RowGroups::new(sorted, rank)?, at, judge);
         }
         // Knowing that a feature is constant only saves time, unless features are being drawn.
-        let unlikely = column.mostly_distinct && plan.tries_every_feature();
+        let unlikely = column.mostly_distinct && plan.tries_every_feature() && sorted.len() > 2;
         let varies = unlikely || rank(sorted[0]) != rank(sorted[sorted.len() - 1]);
         if varies {
             simd.vectorize(

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Plan;
+use super::packing::Packing;
 use crate::data::radix::{self, Sorter};
 use crate::data::{NonZero, Ranks, select_rows};
 use crate::simd::{SLACK, staged};
@@ -14,38 +15,6 @@ const ABSENT: u32 = u32::MAX;
 
 /// Nodes with no more rows than this do not keep their stretch of the sorted lists in order.
 pub const UNSORTED: usize = 2;
-
-/// An *entry* is a row's number with, where it fits, its class in the bits above.
-#[derive(Clone, Copy)]
-pub struct Packing {
-    pub row_mask: u32,
-    shift: u32,
-    pub has_class: bool,
-}
-
-impl Packing {
-    fn new(n_rows: usize, sample: &Sample) -> Self {
-        let shift = n_rows.next_power_of_two().ilog2();
-        let has_class = matches!(sample.n_classes[..], [n_classes] if (n_classes as u64) << shift < 1 << 32);
-        // The test is strict so that no entry equals `ABSENT`.
-        Self { row_mask: (1 << shift) - 1, shift, has_class }
-    }
-
-    #[inline(always)]
-    pub fn row(self, entry: u32) -> usize {
-        (entry & self.row_mask) as usize
-    }
-
-    #[inline(always)]
-    pub fn class(self, entry: u32) -> u32 {
-        entry >> self.shift
-    }
-
-    #[inline(always)]
-    fn entry(self, row: u32, labels: &[u32]) -> u32 {
-        if self.has_class { labels[row as usize] << self.shift | row } else { row }
-    }
-}
 
 /// A node's stretch of the workspace.
 #[derive(Clone, Default)]
@@ -68,7 +37,7 @@ pub struct Workspace<'a> {
     /// Within a node, in order of feature and rank.
     pub nonzeros: Vec<NonZero>,
     /// For each row its weight, if rows have weights, and then its weighted values, all rounded so
-    /// that their sums are exact. See [`super::Epoch`].
+    /// that their sums are exact. See [`super::Epoch`]. It is empty where the entries say it all.
     pub exact: Vec<f64>,
 }
 
@@ -81,8 +50,8 @@ impl<'a> Workspace<'a> {
         mut rows: Vec<u32>,
     ) -> Result<Self> {
         let data = plan.data;
-        let packing = Packing::new(data.n_rows, &sample);
-        rows.iter_mut().for_each(|row| *row = packing.entry(*row, &sample.labels));
+        let packing = Packing::new(data.n_rows, &sample, plan.direct && !plan.params.is_c45());
+        rows.iter_mut().for_each(|row| *row = packing.entry(*row, &sample));
         let mut entry_of = Cow::Borrowed(&rows[..]);
         if rows.len() < data.n_rows {
             let mut table = memory::collected((0..data.n_rows).map(|_| ABSENT))?;
@@ -112,7 +81,8 @@ impl<'a> Workspace<'a> {
             })?;
         let nonzeros =
             renumber_nonzeros(data.nonzeros.as_deref().unwrap_or(&[]), |row| entry_of[row as usize])?;
-        let exact = memory::zeroed(data.n_rows * exact_width(&sample))?;
+        let exact =
+            memory::zeroed(if packing.has_weight() { 0 } else { data.n_rows * exact_width(&sample) })?;
         let ranks = Cow::Borrowed(&data.ranks[..]);
         Ok(Self {
             n_rows: data.n_rows,
@@ -137,9 +107,8 @@ impl<'a> Workspace<'a> {
         is_unused: impl Fn(usize) -> bool,
     ) -> Result<Self> {
         let sample = self.sample.select(rows)?;
-        let packing = Packing::new(rows.len(), &sample);
-        let entries =
-            memory::collected((0..rows.len() as u32).map(|row| packing.entry(row, &sample.labels)))?;
+        let packing = Packing::new(rows.len(), &sample, self.packing.has_weight());
+        let entries = memory::collected((0..rows.len() as u32).map(|row| packing.entry(row, &sample)))?;
         if !self.sorted.is_empty() || !self.nonzeros.is_empty() {
             if rows.len() < span.rows.len() {
                 self.rows(span).for_each(|row| by_row[row] = ABSENT);
@@ -166,7 +135,7 @@ impl<'a> Workspace<'a> {
             packing,
             sorted: self.sorted.iter().enumerate().map(list).collect::<Result<_>>()?,
             nonzeros: renumber_nonzeros(&self.nonzeros[span.nonzeros.clone()], entry_of)?,
-            exact: select_rows(&self.exact, exact_width(&sample), rows)?,
+            exact: select_rows(&self.exact, self.exact.len() / self.n_rows, rows)?,
             sample: Cow::Owned(sample),
             entries,
         })
@@ -204,7 +173,7 @@ impl<'a> Workspace<'a> {
         } else {
             0
         };
-        self.n_rows * (plan.counted.len() + 4 * sorted_in_node + 16 * exact_width(&self.sample))
+        self.n_rows * (plan.counted.len() + 4 * sorted_in_node) + 16 * self.exact.len()
     }
 
     /// Gives the rows new weights. Their `exact` sums are then out of date.
@@ -214,6 +183,11 @@ impl<'a> Workspace<'a> {
         Ok(())
     }
 
+    /// Whether the sample has classes whose weights are whole, so that they add and subtract exactly.
+    pub fn has_counts(&self) -> bool {
+        self.exact.is_empty()
+    }
+
     pub fn whole(&self) -> Span {
         Span { rows: 0..self.entries.len(), nonzeros: 0..self.nonzeros.len() }
     }
@@ -221,6 +195,19 @@ impl<'a> Workspace<'a> {
     pub fn rows(&self, span: &Span) -> impl ExactSizeIterator<Item = usize> + Clone + use<'_> {
         let packing = self.packing;
         self.entries[span.rows.clone()].iter().map(move |&entry| packing.row(entry))
+    }
+
+    /// Adds up some numbers of each of a node's rows.
+    #[inline(always)]
+    pub fn sum<const N: usize>(&self, span: &Span, of: impl Fn(usize) -> [f64; N]) -> [f64; N] {
+        let add = |a: [f64; N], b: [f64; N]| std::array::from_fn(|at| a[at] + b[at]);
+        let of = |entry: u32| of(self.packing.row(entry));
+        // Adding within fours first keeps the running sum from holding everything up.
+        let (fours, rest) = self.entries[span.rows.clone()].as_chunks::<4>();
+        let sums = fours
+            .iter()
+            .fold([0.0; N], |sums, &[a, b, c, d]| add(sums, add(add(of(a), of(b)), add(of(c), of(d)))));
+        rest.iter().fold(sums, |sums, &entry| add(sums, of(entry)))
     }
 
     /// A row's number in the data set.

@@ -32,6 +32,8 @@ pub struct Router {
     n_features: usize,
     /// Whether rows stop at leaves only.
     pub is_complete: bool,
+    /// The levels that nearly all training rows passed, before which no check is worth making.
+    first_stride: usize,
 }
 
 impl Router {
@@ -49,8 +51,18 @@ impl Router {
                 Step { threshold: node.threshold, test, left: nodes.len() as u32 - 2 }
             });
         }
+        let (mut level, mut first_stride) = (0..1, 0);
+        loop {
+            let inner = level.clone().filter(|&at| steps[at].left as usize != at);
+            if inner.clone().map(|at| tree.nodes[nodes[at] as usize].weight).sum::<f64>()
+                <= 0.8 * tree.nodes[0].weight
+            {
+                break;
+            }
+            (level, first_stride) = (level.end..level.end + 2 * inner.count(), first_stride + 1);
+        }
         let is_complete = nodes.len() == tree.nodes.len();
-        Ok(Self { steps, nodes, n_features: tree.n_features, is_complete })
+        Ok(Self { steps, nodes, n_features: tree.n_features, is_complete, first_stride })
     }
 
     /// Writes the node at which each of at most [`BLOCK`] rows stops.
@@ -58,7 +70,7 @@ impl Router {
     pub fn route<T: Number, const MISSING: bool>(&self, rows: ArrayView2<T>, out: &mut [u32]) {
         assert!(rows.dim() == (out.len(), self.n_features) && out.len() <= BLOCK && self.n_features > 0);
         let mut walking: [(u32, u32); BLOCK] = std::array::from_fn(|row| (row as u32, 0));
-        let mut n_walking = out.len();
+        let (mut n_walking, mut stride) = (out.len(), self.first_stride);
         let advance = |row: u32, at: u32| {
             // SAFETY: `at` is 0 or came from a step, `row` is below `out.len()`, and features are in range.
             let (step, value) = unsafe {
@@ -69,7 +81,7 @@ impl Router {
             step.left + u32::from(right)
         };
         while n_walking > 0 {
-            for _ in 0..STRIDE {
+            for _ in 0..std::mem::replace(&mut stride, STRIDE) {
                 walking[..n_walking].iter_mut().for_each(|(row, at)| *at = advance(*row, *at));
             }
             let (mut kept, walked) = (0, walking);

@@ -2,9 +2,10 @@
 
 use super::Sweep;
 use crate::criterion::Criterion;
-use crate::split::queue::Slots;
+use crate::split::packing::Packing;
+use crate::split::queue::{Lookup, Slots};
 use crate::split::walk::scan_each_row;
-use crate::split::workspace::{Packing, exact_width};
+use crate::split::workspace::exact_width;
 use crate::split::{Judge, Scene};
 use crate::{Result, Sample, memory};
 
@@ -35,7 +36,16 @@ impl Rows<'_> {
         let Self { packing, sample, exact, exact_width, weighted } = self;
         let cell = move |entry, column| exact[packing.row(entry) * exact_width + column];
         let weight = move |entry| if weighted { cell(entry, 0) } else { 1.0 };
-        run(entries, &mut left[0], slots.weights, weight);
+        if weighted {
+            run(entries, &mut left[0], slots.weights, weight);
+        } else {
+            slots
+                .weights
+                .iter_mut()
+                .zip(1..)
+                .for_each(|(out, passed): (_, i32)| *out = left[0] + f64::from(passed));
+            left[0] += entries.len() as f64;
+        }
         let mut columns = left[1..].iter_mut().zip(slots.sums.chunks_mut(slots.stride));
         for (column, (sum, out)) in (usize::from(weighted)..exact_width).zip(&mut columns) {
             run(entries, sum, out, |entry| cell(entry, column));
@@ -74,6 +84,7 @@ impl Rows<'_> {
 pub struct Batched<'a> {
     rows: Rows<'a>,
     criterion: &'a dyn Criterion,
+    lookup: Lookup<'a>,
     left: &'a mut [f64],
     total: &'a mut [f64],
     aside: &'a mut [f64],
@@ -97,7 +108,7 @@ impl<'a> Batched<'a> {
             exact_width: exact_width(sample),
             weighted,
         };
-        Ok(Self { rows, criterion: scene.plan.criterion(), left, total, aside })
+        Ok(Self { rows, criterion: scene.plan.criterion(), lookup: Lookup(space), left, total, aside })
     }
 
     #[inline(always)]
@@ -183,6 +194,10 @@ impl<'a> Sweep for Batched<'a> {
         self.criterion
     }
 
+    fn ranks(&self) -> Option<Lookup<'_>> {
+        Some(self.lookup)
+    }
+
     /// Queues the cuts column by column, each in a loop of its own.
     #[inline(always)]
     fn scan(&mut self, mut entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
@@ -195,12 +210,9 @@ impl<'a> Sweep for Batched<'a> {
         self.push_rows(&entries[..too_few]);
         entries = entries.get(too_few..=last).unwrap_or_default();
         while entries.len() > 1 {
-            let Some(slots) = judge.slots(self, entries.len() - 1) else { return };
-            let (len, mut at) = (slots.ranks.len(), rank(entries[0]));
-            for (ranks, &entry) in slots.ranks.iter_mut().zip(&entries[1..]) {
-                *ranks = [at, rank(entry)];
-                at = ranks[1];
-            }
+            let Some(slots) = judge.slots(self, entries.len() - 1, true) else { return };
+            let len = slots.ranks.len();
+            slots.ranks.iter_mut().zip(entries.windows(2)).for_each(|(cut, pair)| *cut = [pair[0], pair[1]]);
             self.left[0] += len as f64;
             self.rows.accumulate(&entries[..len], &mut self.left[1..], slots);
             entries = &entries[len..];

@@ -4,7 +4,8 @@
 //! that order, which moves by about one member for each row that changes sides.
 
 use super::Sweep;
-use crate::split::workspace::{Packing, exact_width};
+use crate::split::packing::Packing;
+use crate::split::workspace::exact_width;
 use crate::split::{Scene, Span, Workspace};
 use crate::{Result, memory};
 

@@ -11,7 +11,10 @@ use std::ops::{AddAssign, Neg, SubAssign};
 
 pub use median::MedianOrder;
 
-use self::weigh::{Unit, Weigh, Weighted};
+use self::many_classes::ManyClasses;
+use self::two_classes::TwoClasses;
+use self::weigh::{Unit, Weigh, Weighted, Whole};
+use super::queue::Lookup;
 use super::walk::scan_each_row;
 use super::{Judge, Scene};
 use crate::criterion::{Criterion, x_log2_x};
@@ -21,13 +24,21 @@ use crate::{Objective, Result};
 pub trait Cell:
     bytemuck::Pod + Send + Sync + PartialEq + AddAssign + SubAssign + Neg<Output = Self> + Into<f64> + From<i8>
 {
+    const WHOLE: bool;
+
     #[inline(always)]
     fn signed<const ADD: bool>(self) -> Self {
         if ADD { self } else { -self }
     }
 }
-impl Cell for i32 {}
-impl Cell for f64 {}
+
+impl Cell for i32 {
+    const WHOLE: bool = true;
+}
+
+impl Cell for f64 {
+    const WHOLE: bool = false;
+}
 
 /// Pairs are always left, then right.
 pub trait Sweep: Sync + Sized {
@@ -84,6 +95,11 @@ pub trait Sweep: Sync + Sized {
         unreachable!("this sweep scores its own cuts")
     }
 
+    /// The ranks of the entries in cuts that were queued without them.
+    fn ranks(&self) -> Option<Lookup<'_>> {
+        None
+    }
+
     /// Submits the cuts after each but the last of `entries`, which are in order of `rank`. The sweep
     /// needs a reset afterwards.
     #[inline(always)]
@@ -132,6 +148,8 @@ pub fn with_sweep<F: WithSweep>(scene: &Scene, buffers: &mut Buffers, work: F) -
         work.call(batch::Batched::new(scene, &mut buffers.sums)?)
     } else if space.sample.weights.is_none() && (space.packing.has_class || space.sample.n_values > 0) {
         with_weights(scene, Unit::new(space), buffers, work)
+    } else if space.packing.has_weight() {
+        with_classes(scene, Whole(space.packing), buffers, work)
     } else {
         with_weights(scene, Weighted::new(space), buffers, work)
     }
@@ -143,17 +161,27 @@ fn with_weights<W: Weigh, F: WithSweep>(
     buffers: &mut Buffers,
     work: F,
 ) -> Result<F::Output> {
-    use {many_classes::ManyClasses, two_classes::TwoClasses};
-    let (plan, frame) = (scene.plan, scene.frame);
-    let entropy = Entropy(if W::UNIT { &plan.n_log_n } else { &[] });
-    match (plan.params.objective, &plan.envelope, frame.classes.len()) {
-        (Objective::Custom(criterion), Some(envelope), _) => {
-            work.call(TwoClasses::new(frame, rows, two_classes::Screen { envelope, criterion }))
+    match (scene.plan.params.objective, &scene.plan.envelope) {
+        (Objective::Custom(criterion), Some(envelope)) => {
+            work.call(TwoClasses::new(scene.frame, rows, two_classes::Screen { envelope, criterion }))
         }
-        (Objective::SquaredError { l2 }, ..) => work.call(mean::Mean::new(frame, rows, l2)),
-        (Objective::Gini, _, 2) => work.call(TwoClasses::new(frame, rows, Gini)),
-        (Objective::Gini, ..) => work.call(ManyClasses::new(frame, rows, Gini, &mut buffers.sums)?),
-        (.., 2) => work.call(TwoClasses::new(frame, rows, entropy)),
+        (Objective::SquaredError { l2 }, _) => work.call(mean::Mean::new(scene.frame, rows, l2)),
+        _ => with_classes(scene, rows, buffers, work),
+    }
+}
+
+fn with_classes<W: Weigh, F: WithSweep>(
+    scene: &Scene,
+    rows: W,
+    buffers: &mut Buffers,
+    work: F,
+) -> Result<F::Output> {
+    let (plan, frame) = (scene.plan, scene.frame);
+    let entropy = Entropy(if W::Cell::WHOLE { &plan.n_log_n } else { &[] });
+    match (plan.params.objective, frame.classes.len()) {
+        (Objective::Gini, 2) => work.call(TwoClasses::new(frame, rows, Gini)),
+        (Objective::Gini, _) => work.call(ManyClasses::new(frame, rows, Gini, &mut buffers.sums)?),
+        (_, 2) => work.call(TwoClasses::new(frame, rows, entropy)),
         _ => work.call(ManyClasses::new(frame, rows, entropy, &mut buffers.sums)?),
     }
 }

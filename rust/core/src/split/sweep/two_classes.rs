@@ -1,7 +1,7 @@
 //! Nodes with two classes, where whole blocks of cuts can be ruled out at once.
 
 use super::weigh::Weigh;
-use super::{Entropy, Gini, Sweep, across};
+use super::{Cell, Entropy, Gini, Sweep, across};
 use crate::criterion::{Criterion, Envelope};
 use crate::split::walk::{Leap, scan_blocks};
 use crate::split::{Frame, Judge, TIE};
@@ -205,11 +205,15 @@ impl<W: Weigh, M: Measure> Sweep for TwoClasses<W, M> {
     #[inline(always)]
     fn push_rows(&mut self, entries: &[u32]) {
         let count = self.left.count + entries.len() as f64;
-        if W::UNIT {
-            let second: i32 =
-                entries.iter().map(|&entry| i32::from(self.rows.class(entry) == self.second)).sum();
-            self.left.sums[0] += f64::from(entries.len() as i32 - second);
-            self.left.sums[1] += f64::from(second);
+        if W::Cell::WHOLE {
+            let (mut all, mut second) = (W::Cell::from(0), W::Cell::from(0));
+            for &entry in entries {
+                all += self.rows.weight(entry);
+                second +=
+                    if self.rows.class(entry) == self.second { self.rows.weight(entry) } else { 0.into() };
+            }
+            all -= second;
+            self.left.sums = [self.left.sums[0] + all.into(), self.left.sums[1] + second.into()];
         } else {
             let (fours, rest) = entries.as_chunks::<4>();
             let (mut all, mut second) = ([0.0; 4], [0.0; 4]);

@@ -2,7 +2,7 @@
 
 use super::Cell;
 use crate::split::Workspace;
-use crate::split::workspace::Packing;
+use crate::split::packing::Packing;
 
 pub trait Weigh: Copy + Sync {
     /// The type of a class's weight.
@@ -57,6 +57,34 @@ impl Weigh for Unit<'_> {
     #[inline(always)]
     fn weighted_value(self, entry: u32) -> [f64; 2] {
         [1.0, self.exact[self.packing.row(entry)]]
+    }
+
+    #[inline(always)]
+    fn cell(sum: f64) -> i32 {
+        sum as i32
+    }
+}
+
+/// Classes whose whole weights are in their entries.
+#[derive(Clone, Copy)]
+pub struct Whole(pub Packing);
+
+impl Weigh for Whole {
+    type Cell = i32;
+    const UNIT: bool = false;
+
+    #[inline(always)]
+    fn class(self, entry: u32) -> u32 {
+        self.0.class(entry)
+    }
+
+    #[inline(always)]
+    fn weight(self, entry: u32) -> i32 {
+        self.0.weight(entry) as i32
+    }
+
+    fn weighted_value(self, _: u32) -> [f64; 2] {
+        unreachable!("only entries with a class have a weight")
     }
 
     #[inline(always)]

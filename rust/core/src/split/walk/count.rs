@@ -3,8 +3,8 @@
 use super::groups::BinGroups;
 use crate::data::Rank;
 use crate::simd::{bits_of, staged};
+use crate::split::packing::Packing;
 use crate::split::sweep::Sweep;
-use crate::split::workspace::Packing;
 use crate::{Result, memory};
 
 #[derive(Default)]
@@ -30,9 +30,14 @@ impl Counter {
         let cells: &mut [S::Cell] =
             bytemuck::cast_slice_mut(memory::at_least(&mut self.cells, n_ranks * width)?);
         let present = memory::at_least(&mut self.ranks, n_ranks + 1)?;
-        let read = |entry: u32| (ranks[packing.row(entry)].wide() as usize, sweep.read(entry));
+        // SAFETY: entries name rows of the workspace whose ranks these are, and a column's ranks are
+        // below its `n_ranks`. Neither comes from outside the crate.
+        let read = |entry: u32| {
+            (unsafe { ranks.get_unchecked(packing.row(entry)) }.wide() as usize, sweep.read(entry))
+        };
         let mut tally = |(rank, row): (usize, S::Row)| {
-            S::tally::<true>(row, &mut cells[rank * width..]);
+            debug_assert!(rank < n_ranks);
+            S::tally::<true>(row, unsafe { cells.get_unchecked_mut(rank * width..rank * width + width) });
             rank
         };
         let mut n_present = 0;

@@ -114,14 +114,21 @@ fn update<S: Sweep, R: Rank>(sweep: &S, scene: &Scene, lanes: &mut [Lane<R, S::C
         macro_rules! pass {
             ($add:literal, $cells:ident) => {{
                 let mut cells = lanes.each_mut().map(|lane| &mut *lane.$cells);
+                // SAFETY: as in `Counter::count`; each lane has a bin for every rank of its column.
                 let read = |entry| {
                     let row = packing.row(entry);
-                    (std::array::from_fn::<_, N, _>(|lane| ranks[lane][row].wide()), sweep.read(entry))
+                    (
+                        std::array::from_fn::<_, N, _>(|lane| {
+                            unsafe { ranks[lane].get_unchecked(row) }.wide()
+                        }),
+                        sweep.read(entry),
+                    )
                 };
                 let write = |(ranks, row): ([u32; N], S::Row)| {
-                    (0..N).for_each(|lane| {
-                        S::tally::<$add>(row, &mut cells[lane][ranks[lane] as usize * width..])
-                    });
+                    for lane in 0..N {
+                        let first = ranks[lane] as usize * width;
+                        S::tally::<$add>(row, unsafe { cells[lane].get_unchecked_mut(first..first + width) });
+                    }
                 };
                 staged(scene.entries(), read, write);
             }};

@@ -47,6 +47,6 @@ pub fn multiway<S: Sweep>(
             judge.contest().tolerance = judge.contest().tolerance.max(TIE * cost(0).abs());
             cost(0) - (1..weights.len()).map(cost).sum::<f64>()
         };
-        judge.submit_scored(criterion, turn.series(Shape::Multiway(branches)), gain)
+        judge.submit_scored(scene, turn.series(Shape::Multiway(branches)), gain)
     })
 }
