@@ -121,9 +121,8 @@ def sizes(folder: Path | None) -> None:
                     continue
                 folds = StratifiedKFold(5, shuffle=True, random_state=0)
                 runs = cross_validate(make(pruning=pruning), X, y, cv=folds, return_estimator=True)
-                cells.append(
-                    f"{np.mean([tree.get_n_leaves() for tree in runs['estimator']]):.0f}, {runs['test_score'].mean():.3f}"
-                )
+                leaves = np.mean([tree.get_n_leaves() for tree in runs["estimator"]])
+                cells.append(f"{leaves:.0f}, {runs['test_score'].mean():.3f}")
             row(algorithm, pruning or "none", *cells)
 
 

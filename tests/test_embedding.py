@@ -83,7 +83,8 @@ def test_a_job_too_large_raises_memory_error_and_the_process_lives():
         X, y, outcomes = rng.random((400_000, 10), np.float32), rng.random(400_000), []
         DecisionTreeRegressor().fit(X[:99], y[:99])
         for spare in (*range(2, 130, 8), 2000):
-            resource.setrlimit(resource.RLIMIT_AS, ((status("VmSize") + spare * 1024) * 1024, resource.RLIM_INFINITY))
+            cap = (status("VmSize") + spare * 1024) * 1024
+            resource.setrlimit(resource.RLIMIT_AS, (cap, resource.RLIM_INFINITY))
             try:
                 outcomes.append(DecisionTreeRegressor(n_jobs=1).fit(X, y).get_n_leaves())
             except MemoryError:
@@ -98,7 +99,8 @@ def test_fits_leave_no_threads_and_no_objects_behind():
     code = """
         import gc
         def fit():
-            DecisionTreeClassifier(criterion=gini, stopping="mdl", pruning="pessimistic").fit(X[:30], y[:30]).predict(X[:9])
+            tree = DecisionTreeClassifier(criterion=gini, stopping="mdl", pruning="pessimistic")
+            tree.fit(X[:30], y[:30]).predict(X[:9])
         def census():
             DecisionTreeClassifier(n_jobs=2, max_depth=3).fit(X, y)
             gc.collect()

@@ -8,7 +8,7 @@ from helpers import cart, column, mixed_table
 from pages import run_page
 from reference import assert_same_tree, problem
 from sklearn.base import clone
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import KFold, PredefinedSplit, cross_val_score
 
 import dtree_rs
 from dtree_rs import C45Classifier, ID3Classifier, prune
@@ -215,10 +215,11 @@ def test_cross_validation_picks_what_refitting_would(seed, scoring):
     if seed == 2:
         # C4.5 snaps thresholds to the values of all the rows that it is given, so these are left out.
         X = X[["job", "size", "owner"]]
-    folds, alphas = (
+    folds, starts = (
         KFold(4, shuffle=True, random_state=0),
         estimator.cost_complexity_pruning_path(X, y).ccp_alphas,
     )
+    alphas = [*np.sqrt(starts[:-1] * starts[1:]), 99]
     scores = np.array(
         [
             cross_val_score(clone(estimator).set_params(ccp_alpha=alpha), X, y, cv=folds, scoring=scoring)
@@ -235,7 +236,7 @@ def test_cross_validation_picks_what_refitting_would(seed, scoring):
             .fit(X, y)
         )
         np.testing.assert_allclose(fitted.pruning_path_.mean_score, mean)
-        assert fitted.ccp_alpha_ == alphas[index]
+        assert fitted.ccp_alpha_ == fitted.pruning_path_.ccp_alphas[index] >= starts[index]
         assert_same_tree(fitted, clone(estimator).set_params(ccp_alpha=alphas[index]).fit(X, y))
 
 
@@ -284,3 +285,19 @@ def test_the_context_grows_and_applies():
     np.testing.assert_array_equal(
         cart("gini", pruning=Half()).fit(X, y).predict(X), cart("gini").fit(X[:50], y[:50]).predict(X)
     )
+
+
+def test_the_root_alone_scores_as_the_majority():
+    X, y = np.arange(100)[:, None], np.arange(100) < 30
+    assert cart("gini", pruning="ccp_cv").fit(X, y).pruning_path_.mean_score[-1] == pytest.approx(0.7)
+
+
+def test_given_folds_number_the_rows_of_weight_zero_too():
+    X, y, w = problem(1, "gini", n_rows=200)
+    paths = [
+        cart("gini", pruning=CostComplexityCV(PredefinedSplit((np.arange(200) % 3)[rows])))
+        .fit(X[rows], y[rows], w[rows])
+        .pruning_path_
+        for rows in (slice(None), w > 0)
+    ]
+    np.testing.assert_allclose(paths[0].mean_score, paths[1].mean_score)

@@ -131,6 +131,7 @@ def test_a_model_predicts_without_its_plugin_or_scikit_learn(tmp_path):
     (tmp_path / "model").write_bytes(pickle.dumps(tree.model_))
     code = """
         import pickle, sys
-        print(pickle.load(open("model", "rb")).predict([[7, 3, 6, 2.2]]), {"sklearn", "scipy", "pluggy"} & set(sys.modules))
+        answer = pickle.load(open("model", "rb")).predict([[7, 3, 6, 2.2]])
+        print(answer, {"sklearn", "scipy", "pluggy"} & set(sys.modules))
     """
     assert run(code, tmp_path).stdout.strip() == "[2] set()"

@@ -235,3 +235,59 @@ def test_monotonic_constraints_hold(criterion, params):
 @pytest.mark.parametrize("levels", ["aaab", "bbba"])
 def test_without_missing_values_in_training_they_take_the_heavier_side(levels, y):
     assert Classifier().fit(column(*levels), y).predict([[None]]) == y[:1]
+
+
+@pytest.mark.parametrize(
+    "form", [lambda table: table, pl.from_pandas, lambda table: pa.RecordBatch.from_pandas(table)]
+)
+def test_empty_and_all_missing_text_columns_and_column_order(form):
+    tree = Classifier().fit(form(LOANS.assign(notes=pd.Series(dtype="str"))), DEFAULTS)
+    table = LOANS.assign(notes="new").iloc[:, ::-1]
+    assert tree.predict(form(table)).tolist() == DEFAULTS
+    assert tree.predict(form(table[:0])).tolist() == []
+    assert tree.predict(form(table.assign(marital=table["marital"].shift())[:1])).tolist() == ["no"]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.period_range("2020-01", periods=6, freq="M"),
+        [dt.time(hour) for hour in range(8, 14)],
+        pl.Series([dt.time(hour) for hour in range(8, 14)]),
+        pl.Series(range(6), dtype=pl.Int128),
+    ],
+)
+def test_other_ordered_types(values):
+    table = (pl if isinstance(values, pl.Series) else pd).DataFrame({"x": values})
+    assert Regressor().fit(table[:4], [1, 2, 3, 4]).predict(table).tolist() == [1, 2, 3, 4, 4, 4]
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pa.table({"x": pa.array(["a", "a", "b", None]).dictionary_encode()}).to_pandas(
+            types_mapper=pd.ArrowDtype
+        ),
+        pa.table({"x": pa.array(["a", "a", "b", None], pa.string_view())}),
+        {"x": pd.Series([1, 1, 2, 3], dtype="category")},
+    ],
+)
+def test_other_categorical_types(X):
+    tree = Classifier().fit(X, Y)
+    assert tree.tree_.categories(0)
+    assert tree.predict(X).tolist() == Y
+
+
+def test_extra_columns_never_get_in_the_way():
+    tree, extra = Classifier().fit(LOANS, DEFAULTS), pd.Series(range(10))
+    assert (
+        tree.predict(pd.concat([LOANS, extra, extra.rename("id"), extra.rename("id")], axis=1)).tolist()
+        == DEFAULTS
+    )
+    assert tree.predict({"home": "no", "marital": "single", "income": np.int64(85), "tags": [1, 2]}) == [
+        "yes"
+    ]
+
+
+def test_a_row_of_weight_zero_does_not_make_a_column_text():
+    assert Classifier().fit([[0], [1], [2], [3], ["?"]], [*Y, 1], [1, 1, 1, 1, 0]).tree_.threshold[0] == 1.5

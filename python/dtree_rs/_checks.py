@@ -33,7 +33,7 @@ def real(name: str, value: Any, low: float = 0, high: float = math.inf, ends: st
     """A number in an interval, whose `ends` are written as in mathematics."""
     if not (
         (type(value) is float or isinstance(value, Real))
-        and (value > low or (value == low and ends[0] == "["))
+        and (float(value) > low or (value == low and ends[0] == "["))
         and (value < high or (value == high and ends[1] == "]"))
     ):
         refuse(name, value, f"a number in {ends[0]}{low}, {high}{ends[1]}")

@@ -1,12 +1,12 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._settings import Settings
 
-_Features = NDArray[Any] | Sparse
+_Features: TypeAlias = NDArray[Any] | Sparse
 _Floats = NDArray[np.float64]
 _Ints = NDArray[np.int64]
 _Progress = Callable[[int], None] | None

@@ -49,6 +49,6 @@ def prune(
         pruned = run_pruner(as_pruner(method, context.task, "method"), tree, context)
     result = copy.copy(est)
     for stale in ("ccp_alpha_", "pruning_path_"):
-        vars(result).pop(stale, None)
-    vars(result).update(context.fitted, model_=replace(model, trees=(pruned,)))
+        result.__dict__.pop(stale, None)
+    result.__dict__.update(context.fitted, model_=replace(model, trees=(pruned,)))
     return result

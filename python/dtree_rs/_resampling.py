@@ -41,7 +41,12 @@ def folds(cv: Any, context: PruningContext) -> list[tuple[Array, Array]]:
         ]
     from sklearn.model_selection import check_cv
 
-    splits = list(check_cv(cv).split(np.empty((len(context.y), 0)), context.y))
+    # A splitter numbers the rows as the user does, those of weight zero included.
+    n_rows, kept = context._given or (len(context.y), np.arange(len(context.y)))
+    y, places = np.zeros((n_rows, *context.y.shape[1:]), context.y.dtype), np.full(n_rows, -1)
+    y[kept], places[kept] = context.y, range(len(kept))
+    both = [(places[train], places[test]) for train, test in check_cv(cv).split(np.empty((n_rows, 0)), y)]
+    splits = [(train[train >= 0], test[test >= 0]) for train, test in both if (test >= 0).any()]
     if not splits:
         raise ValueError(f"cv={cv!r} gave no folds.")
     return splits
@@ -67,7 +72,7 @@ def scores_by_alpha(tree: Tree, alphas: Floats, context: PruningContext, rows: A
     own = tree._core.weakest_links()[0]
     steps = np.where(alphas > 0, np.searchsorted(own, alphas * (1 + 5e-11), side="right") - 1, -1)
     scores = np.empty(len(alphas))
-    for step in np.unique(steps):
+    for step in np.unique(steps).tolist():
         pruned = tree._with(tree._core.prune_at(own[step])) if step >= 0 else tree
         estimator = kind(Model(tree._schema, classes, (pruned,), ""), context._x)
         scores[steps == step] = scorer(estimator, np.asarray(rows)[:, None], y, **weights)

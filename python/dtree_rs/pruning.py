@@ -35,7 +35,12 @@ class CostComplexityCV(Pruner):
     def prune(self, tree: Tree, context: PruningContext) -> Tree:
         from sklearn.utils import Bunch
 
-        alphas, impurities, n_leaves = tree._core.weakest_links()
+        starts, impurities, n_leaves = tree._core.weakest_links()
+        # A fold's tree has other critical values, so each subtree is tried in the middle of its range of
+        # alphas, and the root alone at an alpha that is sure to leave nothing else.
+        alphas = np.append(
+            np.sqrt(starts[:-1]) * np.sqrt(starts[1:]), 2 * max(starts[-1], np.ptp(impurities))
+        )
         splits = folds(self.cv, context)
         scores = np.array(
             [

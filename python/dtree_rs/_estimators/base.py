@@ -18,7 +18,7 @@ class Estimator(BaseEstimator):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Stores a constructor's arguments unchanged, as scikit-learn requires."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -42,7 +42,7 @@ class Estimator(BaseEstimator):
     def _set_fitted(self, model: Model, **attributes: Any) -> None:
         """Replaces the whole fitted state. Nothing that can fail comes after this in a fit."""
         attributes.update(model._attributes(), model_=model)
-        state = vars(self)
+        state = self.__dict__
         for name in [name for name in state if name.endswith("_") and not name.startswith("_")]:
             del state[name]
         state.update(attributes)

@@ -159,7 +159,8 @@ class Boosted(Ensemble):
         weighted: bool,
         n_scores: int,
     ) -> tuple[Any, tuple[float, ...] | None]:
-        """The estimator that the first stage starts from, and its scores if they are the same for all rows."""
+        """The estimator that the first stage starts from, and its scores if they are the same for all
+        rows."""
         name, link, alpha = loss
         if isinstance(self.init, str) and self.init == "zero":
             return self.init, (0.0,) * n_scores

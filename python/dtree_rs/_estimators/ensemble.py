@@ -31,15 +31,16 @@ class Ensemble(Estimator):
         n_estimators = _checks.whole("n_estimators", self.n_estimators, 1)
         if n_estimators < n_fitted:
             raise ValueError(
-                f"n_estimators={n_estimators} must be at least the {n_fitted} already fitted when warm_start=True."
+                f"n_estimators={n_estimators} must be at least the {n_fitted} already "
+                "fitted when warm_start=True."
             )
         return n_estimators - n_fitted
 
     def _template(self, classifies: bool, **params: Any) -> Any:
         """An unfitted single tree with this ensemble's parameters."""
         member = DecisionTreeClassifier() if classifies else DecisionTreeRegressor()
-        shared = (vars(member).keys() & vars(self).keys()) - {"class_weight", "random_state", "verbose"}
-        vars(member).update({name: vars(self)[name] for name in shared}, **params)
+        shared = (member.__dict__.keys() & self.__dict__.keys()) - {"class_weight", "random_state", "verbose"}
+        member.__dict__.update({name: self.__dict__[name] for name in shared}, **params)
         return member
 
     def _member(self, tree: Tree, **params: Any) -> Any:

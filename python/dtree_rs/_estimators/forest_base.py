@@ -112,7 +112,8 @@ class Forest(Ensemble):
         n_draws = max(1, int(_checks.real("max_samples", self.max_samples, ends="()") * total))
         if n_draws > max(100 * n_rows, 10**7):
             raise ValueError(
-                f"max_samples={self.max_samples} of a total weight of {total:g} is too many draws; give a whole number."
+                f"max_samples={self.max_samples} of a total weight of {total:g} is too "
+                "many draws; give a whole number."
             )
         return n_draws
 

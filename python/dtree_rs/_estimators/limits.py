@@ -94,7 +94,9 @@ def _monotonic(value: Any, training: Training) -> list[int]:
         raise ValueError(
             f"Monotonicity constraints need the default leaf_value, which {training.adapter.name} replaces."
         )
-    if unordered := [index for index in np.flatnonzero(signs) if schema.feature(index).is_categorical]:
+    if unordered := [
+        index for index in np.flatnonzero(signs).tolist() if schema.feature(index).is_categorical
+    ]:
         raise ValueError(
             f"monotonic_cst constrains {schema.name(unordered[0])!r}, whose categories have no order."
         )

@@ -68,7 +68,10 @@ class SingleTree(Estimator):
         )
         plain = PruningContext(*data)
         can_raise = training.stats is None and not settings.monotonic
-        return grow(None), PruningContext(*data, grow, training.engine_criterion if can_raise else None)
+        given = None if training.kept is None else (training.n_rows, training.kept)
+        return grow(None), PruningContext(
+            *data, grow, training.engine_criterion if can_raise else None, given
+        )
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True, *, side_data: Any = None
@@ -101,7 +104,8 @@ class SingleTree(Estimator):
     def cost_complexity_pruning_path(
         self, X: Any, y: Any, sample_weight: Any = None, *, side_data: Any = None
     ) -> Bunch:
-        """The `ccp_alphas` at which the unpruned tree shrinks, with each subtree's `impurities` and `n_leaves`."""
+        """The `ccp_alphas` at which the unpruned tree shrinks, with each subtree's `impurities` and
+        `n_leaves`."""
         training, settings, trainer = self._read(X, y, sample_weight, side_data)
         alphas, impurities, n_leaves = self._grow(training, trainer, settings, again=False)[
             0

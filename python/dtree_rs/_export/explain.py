@@ -17,7 +17,7 @@ def explain(model: Any, X: Any) -> list[dict[str, Any]]:
     """
     view = View(model)
     x, values = view.schema.encode(X), view.tree._values
-    parents = view.tree._core.parents()
+    parents = view.tree._core.parents().tolist()
     starts, nodes, shares = (array.tolist() for array in view.tree._core.paths(x))
     branches = cache(lambda node: dict(view.branches(node)))
     text = cache(lambda node: branches(parents[node])[node].describe())

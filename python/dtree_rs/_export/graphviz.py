@@ -30,7 +30,10 @@ def export_graphviz(
     precision: int = 3,
     fontname: str = "helvetica",
 ) -> str | None:
-    """DOT source, returned or else written to `out_file` (a path or a file). The keywords are scikit-learn's."""
+    """DOT source, returned or else written to `out_file` (a path or a file).
+
+    The keywords are scikit-learn's.
+    """
     view = View(decision_tree, feature_names, class_names)
     style = Style(
         max_depth=max_depth,
@@ -64,9 +67,8 @@ def export_graphviz(
         if box.depth:
             lines.append(f"{box.parent} -> {box.node} [label={quoted(box.edge)}] ;")
     if leaves_parallel:
-        lines.append(
-            f"{{rank=same ; {'; '.join(str(box.node) for box in drawn if view.tree.feature[box.node] < 0)}}} ;"
-        )
+        leaves = "; ".join(str(box.node) for box in drawn if view.tree.feature[box.node] < 0)
+        lines.append(f"{{rank=same ; {leaves}}} ;")
     source = "\n".join([*lines, "}"])
     if out_file is None:
         return source

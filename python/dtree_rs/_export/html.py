@@ -97,6 +97,7 @@ def _add_distributions(view: View, nodes: list[dict[str, Any]], X: Any, y: Any) 
             )
             counts = np.bincount(bars * n_labels + labels[rows][known], minlength=(bars.max() + 1) * n_labels)
             nodes[node]["chart"] = chart | {
+                "feature": one_line(view.schema.name(feature)),
                 "counts": counts.reshape(-1, n_labels).tolist(),
                 "missing": int((~known).sum()),
             }

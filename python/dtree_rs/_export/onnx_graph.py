@@ -10,7 +10,10 @@ from onnx import helper, numpy_helper
 
 
 class Graph:
-    """`graph("Add", a, b)` adds a node and gives its output's name. Arguments that are not names become constants."""
+    """`graph("Add", a, b)` adds a node and gives its output's name.
+
+    Arguments that are not names become constants.
+    """
 
     def __init__(self, taken: Iterable[str]) -> None:
         self.nodes: list[onnx.NodeProto] = []

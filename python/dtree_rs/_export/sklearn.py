@@ -51,13 +51,17 @@ def _fitted(estimator: Any, model: Model, named: bool) -> Any:
 
 def _convert(source: Tree) -> Any:
     if source._spreads:
-        raise ValueError("scikit-learn cannot express C4.5's fractional missing values.")
+        raise ValueError(
+            "scikit-learn cannot express C4.5's fractional missing values: it would "
+            "answer differently for NaN."
+        )
     with np.errstate(over="ignore"):
         below, above = (side.astype(np.float32) for side in (source.value_below, source.value_above))
     if (blurred := np.flatnonzero((below > source.threshold) | (above <= source.threshold))).size:
         name, threshold = source._schema.name(source.feature[blurred[0]]), float(source.threshold[blurred[0]])
         raise ValueError(
-            f"scikit-learn cannot express the split of {name!r} at {threshold!r}, which is finer than float32."
+            f"scikit-learn cannot express the split of {name!r} at {threshold!r}, "
+            "which is finer than float32."
         )
     nodes = np.zeros(source.node_count, NODE_DTYPE)
     for field in NODE_DTYPE.names:

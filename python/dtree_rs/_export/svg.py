@@ -38,11 +38,13 @@ def top_as_svg(model: Any) -> str:
             parent = drawn[box.parent]
             start = parent.x * column, y - row + _LINE * len(parent.lines) + 8
             edges.append(
-                f'<path d="M{start[0]:.0f} {start[1]} L{x:.0f} {y - _LINE * len(box.edge) - 4}" stroke="#888"/>'
+                f'<path d="M{start[0]:.0f} {start[1]} L{x:.0f} '
+                f'{y - _LINE * len(box.edge) - 4}" stroke="#888"/>'
             )
         shape = f'x="{x - wide / 2:.0f}" y="{y}" width="{wide:.0f}" height="{_LINE * len(box.lines) + 8}"'
         nodes += [f'<rect {shape} rx="5" fill="{box.colour}" stroke="#444"/>', *text(box.lines, x, y)]
         nodes += text(box.edge, x, y - _LINE * len(box.edge) - 5)
-    frame = f'viewBox="0 0 {size[0]:.0f} {size[1]}" width="{size[0]:.0f}" style="max-width: 100%; background: white"'
+    frame = f'viewBox="0 0 {size[0]:.0f} {size[1]}" width="{size[0]:.0f}"'
+    frame += ' style="max-width: 100%; background: white"'
     font = 'font-family="monospace" font-size="12" text-anchor="middle"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame} {font}>', *edges, *nodes, "</svg>"])

@@ -4,7 +4,7 @@ import datetime as dt
 import sys
 from dataclasses import dataclass, replace
 from numbers import Number
-from typing import Any, Literal, Self
+from typing import Any, Literal, SupportsFloat
 
 import numpy as np
 
@@ -28,7 +28,17 @@ class Column:
     """Whether its type is a category or an enum."""
     ordered: bool = False
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array, name: str) -> "Column":
+        """These rows, with the kind that their own values have."""
+        if self.kind == "text" and self.levels is not None:
+            used, codes = np.unique(self.values[rows], return_inverse=True)
+            return from_codes(
+                codes,
+                [None if code < 0 else self.levels[code] for code in used],
+                name,
+                self.declared,
+                self.ordered,
+            )
         return replace(
             self, values=self.values[rows], missing=None if self.missing is None else self.missing[rows]
         )
@@ -134,6 +144,7 @@ def from_codes(
     if not known.all():
         codes = np.append(np.where(known, np.cumsum(known) - 1, -1), -1)[codes]
         levels = [level for level, keep in zip(levels, known, strict=True) if keep]
+    levels = [level if type(level) is str else _as_time_if_so(level) for level in levels]
     types = set(map(type, levels))
     if types <= {str}:
         return Column("text", codes, None, levels, declared, ordered)
@@ -164,6 +175,13 @@ def from_codes(
     return Column(kind, codes, None, levels, declared, ordered)
 
 
+def _as_time_if_so(value: Any) -> Any:
+    """A time of day as the time since midnight, and a pandas period as its start."""
+    if isinstance(value, dt.time):
+        return dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
+    return getattr(value, "start_time", value)
+
+
 def _as_numpy_time(value: Any) -> Any:
     if hasattr(value, "to_numpy"):
         return value.to_numpy()
@@ -178,6 +196,8 @@ def _plain(value: Any) -> str | int | float:
         value = value.item()
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if isinstance(value, Number):
-        return value if type(value) in (int, bool) else float(value)  # type: ignore[arg-type, return-value]
+    if isinstance(value, int):
+        return value if type(value) is bool else int(value)
+    if isinstance(value, SupportsFloat) and not isinstance(value, str):
+        return float(value)
     return str.__str__(value) if isinstance(value, str) else str(value)

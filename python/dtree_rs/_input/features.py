@@ -18,7 +18,8 @@ def refuse_empty(table: Table) -> None:
     if table.n_rows == 0 or table.n_columns == 0:
         what = "sample(s)" if table.n_rows == 0 else "feature(s)"
         raise ValueError(
-            f"Found array with 0 {what} (shape={(table.n_rows, table.n_columns)}) while a minimum of 1 is required."
+            f"Found array with 0 {what} (shape={(table.n_rows, table.n_columns)}) "
+            "while a minimum of 1 is required."
         )
 
 
@@ -34,7 +35,7 @@ def learn(
     special, encoded = {}, []
     for index in range(table.n_columns):
         column, label = table.column(index), table.label(index)
-        column = column if rows is None else column.take(rows)
+        column = column if rows is None else column.take(rows, label)
         chosen = None if listed is None else index in listed
         feature = _describe(column, label, chosen, algorithm)
         if feature != NUMBER:
@@ -69,14 +70,16 @@ def _listed(wanted: Any, table: Table) -> set[int] | None:
 
 def _describe(column: Column, label: str, chosen: bool | None, algorithm: Algorithm) -> Feature:
     """`chosen` is whether `categorical_features` lists the column, or None if it goes by type."""
-    is_text = column.kind == "text" and bool(column.levels)
+    if column.kind == "text" and column.is_missing().all():
+        return Feature("text", ())
+    is_text = column.kind == "text"
     if algorithm != "id3" and not chosen and not is_text and not (column.declared and chosen is None):
         if column.merges_as_float():
             raise ValueError(
                 f"{label} holds values that differ by too little for float64 to tell them apart. Subtract an "
                 "offset or round them; or, if they are identifiers, list the column in categorical_features."
             )
-        return Feature("number" if column.kind == "text" else column.kind)
+        return Feature(column.kind)
     if algorithm != "id3" and chosen is False:
         raise ValueError(f"{label} holds text, but categorical_features does not list it.")
     codes, levels = column.coded()

@@ -14,6 +14,10 @@ def from_series(series: "nw.Series[Any]", name: str) -> Column:
     if is_pandas and isinstance(native.dtype, np.dtype) and native.dtype != object:
         return from_array(native.to_numpy(), name)
     declared = dtype in (nw.Categorical, nw.Enum)
+    if is_pandas and declared and not hasattr(native.dtype, "categories"):
+        import pyarrow as pa
+
+        return from_series(nw.from_native(pa.table({"x": pa.array(native)})["x"], series_only=True), name)
     if is_pandas and (declared or dtype in (nw.String, nw.Object, nw.Unknown)):
         if declared:
             return from_codes(
@@ -29,7 +33,7 @@ def from_series(series: "nw.Series[Any]", name: str) -> Column:
         return from_array(
             native.to_numpy(np.float64, na_value=np.nan) if is_pandas else series.to_numpy(), name
         )
-    if dtype.is_integer() or dtype == nw.Boolean:
+    if (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)) or dtype == nw.Boolean:
         filled = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
         return from_array(np.ma.array(filled, mask=series.is_null().to_numpy()), name)
     if dtype in (nw.Datetime, nw.Duration, nw.Date):
@@ -47,10 +51,14 @@ def from_series(series: "nw.Series[Any]", name: str) -> Column:
 def _from_text(series: "nw.Series[Any]", name: str, declared: bool) -> Column:
     ordered = declared and nw.is_ordered_categorical(series)
     if series.implementation.is_pyarrow():
-        array = (series.to_native() if declared else series.to_native().dictionary_encode()).combine_chunks()
+        array = (
+            series.to_native() if declared else series.to_native().cast("large_string").dictionary_encode()
+        ).combine_chunks()
         codes = array.indices.cast("int64").fill_null(-1).to_numpy()
         return from_codes(codes, array.dictionary.to_pylist(), name, declared, ordered)
     dtype = series.dtype
     levels = list(dtype.categories) if isinstance(dtype, nw.Enum) else series.drop_nulls().unique().to_list()
+    if not levels:
+        return from_codes(np.full(len(series), -1), [], name, declared, ordered)
     codes = series.cast(nw.String).replace_strict(levels, range(len(levels)), return_dtype=nw.Int64)
     return from_codes(codes.fill_null(-1).to_numpy(), levels, name, declared, ordered)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._types import Array, Encoded
 from .column import Column, Kind
-from .table import ENGINE_TYPES, Table
+from .table import ENGINE_TYPES, Table, select
 
 _NUMERIC = ("number", "boolean")
 
@@ -44,7 +44,8 @@ class Feature:
             if not mixed:
                 example = next((f", such as {one!r}" for one in column.levels or () if type(one) is str), "")
                 raise ValueError(
-                    f"{label} held {self.kind} values in training, but now holds {column.kind} values{example}."
+                    f"{label} held {self.kind} values in training, but now holds "
+                    f"{column.kind} values{example}."
                 )
         if self.levels is None:
             return column.numbers()
@@ -62,9 +63,8 @@ class Feature:
 
         known = {loosely(level): level for level in self.codes}
         problem = f"{label} holds none of the levels that it held in training"
-        for level in levels:
-            if loosely(level) in known:
-                raise ValueError(f"{problem}: {level!r} was written {known[loosely(level)]!r} there.")
+        if len(levels) > 1 and all(loosely(level) in known for level in levels):
+            raise ValueError(f"{problem}: {levels[0]!r} was written {known[loosely(levels[0])]!r} there.")
         warnings.warn(
             f"{problem}: it has {levels[:3]} where training had {list(self.codes)[:3]}.", stacklevel=5
         )
@@ -106,7 +106,7 @@ class Schema:
             return data
         if type(data) is dict and (row := self._encode_row(data)) is not None:
             return row
-        table = Table(data)
+        table = Table(data if self.names is None else select(data, self.names))
         places = self._find_columns(table, owner)
         plain = all(feature == Feature("boolean") for feature in self.special.values())
         if plain and places is None and (numbers := table.numbers()) is not None:
@@ -124,7 +124,8 @@ class Schema:
         if self.names is None or table.names is None or table.names == self.names:
             if table.n_columns != self.n_features:
                 raise ValueError(
-                    f"X has {table.n_columns} features, but {owner} is expecting {self.n_features} features as input."
+                    f"X has {table.n_columns} features, but {owner} is expecting "
+                    f"{self.n_features} features as input."
                 )
             return None
         places = {name: place for place, name in enumerate(table.names)}

@@ -28,10 +28,34 @@ def as_narwhals(data: Any) -> Any:
         return None
     import narwhals as nw
 
+    if (arrow := sys.modules.get("pyarrow")) is not None and isinstance(data, arrow.RecordBatch):
+        data = arrow.Table.from_batches([data])
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
     if isinstance(wrapped, nw.LazyFrame):
         raise TypeError("A lazy table cannot be read; collect it first.")
     return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
+
+
+def read_column(values: Any, label: str) -> Column:
+    """A flat array or a narwhals series."""
+    if isinstance(values, np.ndarray):
+        return from_array(values, label)
+    from .frames import from_series
+
+    return from_series(values, label)
+
+
+def select(data: Any, names: tuple[str, ...]) -> Any:
+    """Only these columns of a dict or pandas table that has them all, so that others cannot get in
+    the way."""
+    if isinstance(data, Mapping) and all(name in data for name in names):
+        return {name: data[name] for name in names}
+    is_pandas = isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+    return (
+        data[list(names)]
+        if is_pandas and data.shape[1] > len(names) and set(names) <= set(data.columns)
+        else data
+    )
 
 
 class Table:
@@ -41,7 +65,7 @@ class Table:
 
     def __init__(self, data: Any) -> None:
         self._sparse = self._frame = None
-        self._columns: list[Array] | None = None
+        self._columns: list[Any] | None = None
         self._array: Array | None = None
         if type(data) is np.ndarray and data.dtype.names is None:
             self._array, shape = data, data.shape
@@ -81,7 +105,9 @@ class Table:
         columns = [data[name] for name in names]
         if all(np.ndim(column) == 0 for column in columns):
             columns = [[column] for column in columns]
-        self._columns = list(map(_as_array, columns))
+        self._columns = [
+            _as_array(one) if (series := as_narwhals(one)) is None else series for one in columns
+        ]
         shapes = {column.shape for column in self._columns}
         if len(shapes) > 1 or any(len(shape) != 1 for shape in shapes):
             raise ValueError(
@@ -98,11 +124,9 @@ class Table:
 
     def column(self, index: int) -> Column:
         if self._frame is not None:
-            from .frames import from_series
-
-            return from_series(self._frame.get_column(self._frame.columns[index]), self.label(index))
+            return read_column(self._frame.get_column(self._frame.columns[index]), self.label(index))
         if self._columns is not None:
-            return from_array(self._columns[index], self.label(index))
+            return read_column(self._columns[index], self.label(index))
         if self._array is None:
             raise ValueError(f"{self.label(index)} is not numeric in the model, so X cannot be sparse.")
         return from_array(self._array[:, index], self.label(index))
@@ -135,8 +159,6 @@ class Table:
 def _as_array(data: Any) -> Array:
     if isinstance(data, np.ma.MaskedArray):
         return data
-    if (wrapped := as_narwhals(data)) is not None:
-        data = wrapped.to_list()
     array = np.asarray(data)
     # NumPy turns a mix of numbers and strings into strings, and large integers among floats into floats.
     lossy = array.dtype.kind in "US" or (array.dtype.kind == "f" and (np.abs(array) >= EXACT_INTEGERS).any())
@@ -153,7 +175,7 @@ def _as_engine_sparse(matrix: Any, rows: Array | None) -> _core.Sparse:
     stored = slice(matrix.indptr[-1])
     if Column("number", matrix.data[stored]).merges_as_float():
         raise ValueError("X holds numbers that differ by too little for float64 to tell them apart.")
-    values = np.require(matrix.data[stored], np.float64, "CA")
+    values = np.require(matrix.data[stored], np.float64, ["C", "A"])
     return _core.Sparse(
         matrix.indptr.astype(np.uintp), matrix.indices[stored].astype(np.uint32), values, matrix.shape[1]
     )

@@ -10,8 +10,8 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from .. import _checks, _core
 from .._types import Array, Floats
-from .column import factorize, from_array, is_null
-from .table import as_narwhals, is_sparse
+from .column import factorize, is_null
+from .table import as_narwhals, is_sparse, read_column
 
 MAX_CLASSES = 2**16
 
@@ -75,12 +75,7 @@ def columns_of(y: Any, n_rows: int, multi_output: bool = True) -> list[Any]:
 def read_values(columns: list[Any]) -> Targets:
     y = np.empty((len(columns[0]), len(columns)))
     for output, values in enumerate(columns):
-        if isinstance(values, np.ndarray):
-            column = from_array(values, "y")
-        else:
-            from .frames import from_series
-
-            column = from_series(values, "y")
+        column = read_column(values, "y")
         if column.kind not in ("number", "boolean") and not column.is_missing().all():
             raise ValueError(f"y must hold numbers for regression, but holds {column.kind} values.")
         y[:, output] = column.numbers()
@@ -93,8 +88,8 @@ def read_classes(columns: list[Any]) -> Targets:
     if (most := max(map(len, classes))) > MAX_CLASSES:
         raise ValueError(f"y has {most} classes; the limit is {MAX_CLASSES}. Is this a regression problem?")
     if len(columns[0]) > 20 and most > len(columns[0]) / 2:
-        message = "The number of unique classes is greater than 50% of the number of samples. Is this a regression problem?"
-        warnings.warn(message, stacklevel=4)
+        message = "The number of unique classes is greater than 50% of the number of samples."
+        warnings.warn(f"{message} Is this a regression problem?", stacklevel=4)
     y = indices[0][:, None] if len(indices) == 1 else np.column_stack(indices)
     return Targets(y.astype(np.uint32, order="C", copy=False), classes)
 
@@ -103,7 +98,8 @@ def _refuse_not_finite(y: Array) -> None:
     if not np.isfinite(y).all():
         row = np.argwhere(~np.isfinite(y))[0][0]
         raise ValueError(
-            f"Input y contains {'NaN, a missing value,' if np.isnan(y[row]).any() else 'infinity'} in row {row}."
+            "Input y contains "
+            f"{'NaN, a missing value,' if np.isnan(y[row]).any() else 'infinity'} in row {row}."
         )
 
 
@@ -211,7 +207,7 @@ def match_classes(columns: list[Any], classes: tuple[Array, ...]) -> tuple[Targe
         found, indices = _encode_labels(labels)
         places = {label: place for place, label in enumerate(known)}
         y[:, output] = np.array([places.get(label, -1) for label in found])[indices]
-    is_known = (y >= 0).all(axis=1)
+    is_known = y.min(axis=1) >= 0
     if not is_known.any():
         raise ValueError(
             f"y has none of the classes that the tree was fitted on, such as {classes[0].tolist()[:5]}."

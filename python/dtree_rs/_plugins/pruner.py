@@ -26,6 +26,8 @@ class PruningContext:
     _grow: Callable[[Array], Tree] | None = None
     _raising: Any = None
     """The criterion that can describe a raised subtree from its class weights, if there is one."""
+    _given: tuple[int, Array] | None = None
+    """If rows were dropped, how many the user gave and which of them are here."""
     fitted: dict[str, Any] = field(default_factory=dict)
     """Attributes to set on the estimator. Their names end in an underscore."""
 

@@ -47,16 +47,14 @@ def _get_manager() -> pluggy.PluginManager:
 def _add(manager: pluggy.PluginManager, plugin: object, name: str) -> None:
     if manager.is_registered(plugin):
         return
-    marked = [member for member in dir(plugin) if manager.parse_hookimpl_opts(plugin, member) is not None]
-    called = [
-        (manager.parse_hookimpl_opts(plugin, member) or {}).get("specname") or member for member in marked
-    ]
+    options = {member: manager.parse_hookimpl_opts(plugin, member) for member in dir(plugin)}
+    called = [found["specname"] or member for member, found in options.items() if found is not None]
     known = ", ".join(_HOOKS.values())
     if unknown := [hook for hook in called if hook not in _HOOKS.values()]:
         raise ValueError(
             f"Plugin {name!r} implements the unknown hook {unknown[0]!r}. The hooks are {known}."
         )
-    if not marked:
+    if not called:
         raise ValueError(f"Plugin {name!r} implements no hook. Mark one of {known} with @dtree_rs.hookimpl.")
     try:
         manager.register(plugin, name)
@@ -140,7 +138,9 @@ def resolve(kind: str, parameter: str, value: Any) -> Any:
     if value not in offers:
         close = "".join(f" Did you mean {name!r}?" for name in difflib.get_close_matches(value, offers, 1))
         raise ValueError(
-            f"Unknown {parameter} {value!r}.{close} The known names are {', '.join(sorted(offers))}. A name added "
-            "with dtree_rs.register exists only in that process; for parallel workers, pass the object itself."
+            f"Unknown {parameter} {value!r}.{close} The known names are "
+            f"{', '.join(sorted(offers))}. A name added "
+            "with dtree_rs.register exists only in that process; for parallel "
+            "workers, pass the object itself."
         )
     return _only(kind, value, offers[value])

@@ -32,7 +32,8 @@ def as_criterion(value: Any, task: str | None = None) -> Criterion:
         return FunctionCriterion(criterion)
     if criterion.task not in (None, "classification", "regression"):
         raise ValueError(
-            f"Criterion {criterion!r} has task={criterion.task!r}; it must be 'classification' or 'regression'."
+            f"Criterion {criterion!r} has task={criterion.task!r}; it must be "
+            "'classification' or 'regression'."
         )
     if task is not None and criterion.task not in (None, task):
         raise ValueError(f"The criterion {value!r} is for {criterion.task}, not {task}.")
@@ -99,7 +100,7 @@ class Adapter:
         self, method: str, result: Any, shape: tuple[int | None, ...], finite: bool = False
     ) -> Floats:
         try:
-            array = np.require(result, np.float64, "CAE")
+            array = np.require(result, np.float64, ["C", "A", "E"])
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"Criterion {self.name}: {method} must return numbers, not {result!r}."

@@ -29,7 +29,7 @@ class Block(NamedTuple):
     def join(cls, blocks: list[Self]) -> Self:
         unweighted = all(block.weights is None for block in blocks)
         weights = [np.ones(len(block.y)) if block.weights is None else block.weights for block in blocks]
-        bins, y = (np.concatenate([block[part] for block in blocks]) for part in (0, 1))  # type: ignore[misc]
+        bins, y = (np.concatenate([block[part] for block in blocks]) for part in (0, 1))
         return cls(bins, y, None if unweighted else np.concatenate(weights))
 
     def take(self, rows: Array) -> Self:
@@ -74,7 +74,7 @@ class Job:
             yield 0, Block.join(waiting)
 
     def _bins(self, table: Table) -> Array:
-        bins = np.empty(
+        bins: Array = np.empty(
             (table.n_rows, table.n_columns), np.uint8 if max(self.survey.n_bins) < 256 else np.uint16
         )
         for index, edges in enumerate(self.survey.edges):

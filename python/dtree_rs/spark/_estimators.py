@@ -1,6 +1,6 @@
 """The `pyspark.ml` estimators."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from pyspark.ml import Estimator
@@ -23,7 +23,8 @@ def _number(dataset: DataFrame, name: str) -> Column:
     kind = field_of(dataset, name).dataType
     if not isinstance(kind, types.NumericType | types.BooleanType):
         raise ValueError(
-            f"Column {name!r} must hold numbers, not {kind.simpleString()}. StringIndexer makes labels of text."
+            f"Column {name!r} must hold numbers, not {kind.simpleString()}. "
+            "StringIndexer makes labels of text."
         )
     return named(name).cast("double")
 
@@ -50,7 +51,7 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
         self._set_defaults()
         self.setParams(**params)
 
-    def setParams(self: Any, **params: Any) -> Self:
+    def setParams(self: Any, **params: Any) -> Any:
         if unknown := [name for name in params if name not in self._table]:
             raise TypeError(f"{type(self).__name__} has no parameter {unknown[0]!r}.")
         return self._set(**{name: value for name, value in params.items() if value is not None})

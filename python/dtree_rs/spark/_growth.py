@@ -84,7 +84,8 @@ def grow(rows: DataFrame, job: Job, max_local_rows: int, max_bytes: int) -> Tree
     settings, top = job.settings, _Top(job)
     width = 2 + sum(job.adapter(np.array(job.survey.y_range)).widths)
     per_pass = max(1, max_bytes // (16 * width * (sum(job.survey.n_bins) + len(job.survey.n_bins))))
-    large, small = {0: Open(0, 0)}, {}
+    large = {0: Open(0, 0)}
+    small: dict[int, Open] = {}
     blocks = _exchange.from_batches(rows, job.pack).persist()
     try:
         while large:

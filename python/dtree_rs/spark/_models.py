@@ -114,7 +114,7 @@ class TreeModel(ml.Model, MLWritable, MLReadable["TreeModel"]):
         return _Writer(self)
 
     @classmethod
-    def read(cls) -> MLReader[Self]:  # type: ignore[override]
+    def read(cls) -> MLReader[Self]:
         return _Reader(cls)
 
 

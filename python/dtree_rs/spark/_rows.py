@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark.ml.functions import vector_to_array
 from pyspark.sql import Column, DataFrame, functions, types
 
 from .._types import Floats
@@ -28,10 +28,14 @@ def feature_columns(frame: DataFrame, vector: str | None, names: Sequence[str] |
         return [named(field_of(frame, name).name).alias(f"x{index}") for index, name in enumerate(names)]
     kind = field_of(frame, str(vector)).dataType
     if isinstance(kind, types.UserDefinedType):
-        return [functions.unwrap_udt(named(str(vector))).alias("x0")]
+        # Spark turns arrays into Arrow several times faster than it does the structs behind vectors.
+        return [
+            functions.when(named(str(vector)).isNotNull(), vector_to_array(named(str(vector)))).alias("x0")
+        ]
     if not isinstance(kind, types.ArrayType):
         raise ValueError(
-            f"Column {vector!r} must hold vectors or arrays, not {kind.simpleString()}. For plain columns, set featuresCols."
+            f"Column {vector!r} must hold vectors or arrays, not "
+            f"{kind.simpleString()}. For plain columns, set featuresCols."
         )
     return [named(str(vector)).cast("array<double>").alias("x0")]
 
@@ -44,18 +48,7 @@ def as_features(columns: Sequence[pa.Array], names: Sequence[str] | None) -> Any
 def _as_matrix(vectors: pa.Array) -> Floats:
     if vectors.null_count:
         raise ValueError("A feature vector is null. Use NaN for missing values, or drop the row.")
-    is_array = not pa.types.is_struct(vectors.type)
-    values = vectors if is_array else vectors.field("values")
-    lengths, flat = pc.list_value_length(values).to_numpy(), values.flatten().to_numpy(zero_copy_only=False)
-    sparse = np.zeros(len(vectors), bool) if is_array else vectors.field("type").to_numpy() == 0
-    sizes = (
-        np.where(sparse, vectors.field("size").fill_null(0).to_numpy(), lengths) if sparse.any() else lengths
-    )
+    sizes = pc.list_value_length(vectors).to_numpy()
     if sizes.min() != sizes.max():
         raise ValueError(f"The feature vectors differ in size: {sizes.min()} and {sizes.max()}.")
-    if not sparse.any():
-        return flat.reshape(len(vectors), sizes[0])
-    matrix, rows = np.zeros((len(vectors), sizes[0])), np.arange(len(vectors)).repeat(lengths)
-    matrix[~sparse] = flat[~sparse[rows]].reshape(-1, sizes[0])
-    matrix[rows[sparse[rows]], vectors.field("indices").flatten().to_numpy()] = flat[sparse[rows]]
-    return matrix
+    return vectors.flatten().to_numpy(zero_copy_only=False).reshape(len(vectors), sizes[0])

@@ -35,7 +35,7 @@ def mapped(
         return as_struct(model.schema.encode(as_features(columns, names)))
 
     kind = from_arrow_type(as_struct(np.zeros((1, model.schema.n_features))).type)
-    return functions.arrow_udf(each, kind)(*feature_columns(frame, vector, names))  # type: ignore[call-overload]
+    return functions.arrow_udf(each, kind)(*feature_columns(frame, vector, names))  # type: ignore[attr-defined]
 
 
 def score(

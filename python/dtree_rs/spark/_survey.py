@@ -41,13 +41,15 @@ class Reader:
             raise ValueError("A label is null, NaN or infinite.")
         if self.classifies and (bad := y[(y < 0) | (y % 1 != 0) | (y >= 2**16)]).size:
             raise ValueError(
-                f"Labels must be whole numbers from 0 to 65535, as StringIndexer makes them, but one is {bad[0]}."
+                "Labels must be whole numbers from 0 to 65535, as StringIndexer makes "
+                f"them, but one is {bad[0]}."
             )
         if not (np.isfinite(weights) & (weights >= 0)).all():
             raise ValueError("A weight is null, negative or not finite.")
         keep = weights > 0
         columns = (batch if keep.all() else batch.filter(pa.array(keep))).columns[:-2]
-        table = Table(as_features(columns, self.names) if keep.any() else np.empty((0, 0)))
+        features = as_features(columns, self.names) if keep.any() else np.empty((0, 0))
+        table = Table(np.asfortranarray(features) if isinstance(features, np.ndarray) else features)
         if table.n_columns > _MAX_FEATURES:
             raise ValueError(f"There are {table.n_columns} features; the limit on Spark is {_MAX_FEATURES}.")
         return table, y[keep], weights[keep]
@@ -89,7 +91,9 @@ class _Values:
 
     def _add_values(self, values: Floats, counts: Floats) -> None:
         self.values, inverse = np.unique(np.concatenate([self.values, values]), return_inverse=True)
-        self.counts = np.bincount(inverse, np.concatenate([self.counts, counts]), len(self.values))
+        self.counts = np.bincount(inverse, np.concatenate([self.counts, counts]), len(self.values)).astype(
+            float
+        )
         if len(self.values) > self.size:
             hashes = _hash(self.values)
             self.bar = int(np.partition(hashes, self.size - 1)[self.size - 1])

@@ -1,7 +1,7 @@
 //! The built-in impurities over any number of outputs.
 
 use super::{Batch, Criterion, Objective, Traits};
-use crate::{Result, memory};
+use crate::{Result, Simd, memory};
 
 #[inline(always)]
 pub fn x_log2_x(x: f64) -> f64 {
@@ -62,17 +62,22 @@ impl Criterion for Builtin {
     fn impurity(&self, nodes: Batch) -> Result<Vec<f64>> {
         let mut out: Vec<f64> = memory::zeroed(nodes.weights.len())?;
         let share = 1.0 / self.outputs;
-        for sums in nodes.columns() {
-            let cells = out.iter_mut().zip(sums.iter().zip(&nodes.weights));
-            macro_rules! add {
-                ($($kind:path),*) => {
-                    match self.kind {
-                        $($kind => cells.for_each(|(out, (sum, w))| *out += share * Self::term($kind, *sum, *w)),)*
+        Simd::best().vectorize(
+            #[inline(always)]
+            || {
+                for sums in nodes.columns() {
+                    let cells = out.iter_mut().zip(sums.iter().zip(&nodes.weights));
+                    macro_rules! add {
+                        ($($kind:path),*) => {
+                            match self.kind {
+                                $($kind => for (out, (sum, w)) in cells { *out += share * Self::term($kind, *sum, *w) },)*
+                            }
+                        };
                     }
-                };
-            }
-            add!(Kind::Gini, Kind::Entropy, Kind::Squared, Kind::Poisson);
-        }
+                    add!(Kind::Gini, Kind::Entropy, Kind::Squared, Kind::Poisson);
+                }
+            },
+        );
         Ok(out)
     }
 }

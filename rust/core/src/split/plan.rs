@@ -95,7 +95,7 @@ impl<'a> Plan<'a> {
         }
         let direct = outputs == 1
             && (params.objective.is_for_classes()
-                || matches!(params.objective, Objective::SquaredError { .. }));
+                || matches!(params.objective, Objective::SquaredError { .. } | Objective::Poisson));
         let builtin = Builtin::new(params.objective, outputs);
         let (n_rows, total_weight) = (
             rows.len(),

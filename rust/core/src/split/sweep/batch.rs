@@ -51,20 +51,28 @@ impl Rows<'_> {
             run(entries, sum, out, |entry| cell(entry, column));
         }
         for (output, &n_classes) in sample.n_classes.iter().enumerate() {
+            let labels = &sample.labels[output..];
             let label = |entry| {
                 if packing.has_class {
                     packing.class(entry)
                 } else {
-                    sample.labels_of(packing.row(entry))[output]
+                    labels[packing.row(entry) * sample.n_classes.len()]
                 }
             };
-            for (class, (sum, out)) in (0..n_classes as u32).zip(&mut columns) {
+            // The first class is what the others leave of the weight.
+            let Some((rest_sum, rest)) = columns.next() else { break };
+            let rest = &mut rest[..entries.len()];
+            rest.copy_from_slice(slots.weights);
+            for (class, (sum, out)) in (1..n_classes as u32).zip(&mut columns) {
                 run(entries, sum, out, |entry| {
                     f64::from_bits(weight(entry).to_bits() & u64::from(label(entry) == class).wrapping_neg())
                 });
+                rest.iter_mut().zip(out).for_each(|(rest, taken)| *rest -= *taken);
             }
+            *rest_sum = rest[entries.len() - 1];
         }
     }
+
     #[inline(always)]
     fn add(&self, entry: u32, sign: f64, bin: &mut [f64]) {
         let row = self.packing.row(entry);

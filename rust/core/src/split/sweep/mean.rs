@@ -1,4 +1,6 @@
-//! Squared error of one output.
+//! Squared error or Poisson deviance of one output.
+//!
+//! The Poisson gain is at most the squared-error gain over the mean, so the same tests screen both.
 
 use super::weigh::Weigh;
 use super::{Cell, Sweep, across};
@@ -19,6 +21,7 @@ pub struct Mean<W> {
     span: f64,
     per_span: f64,
     shrinkage: f64,
+    poisson: bool,
 }
 
 impl<W: Weigh> Mean<W> {
@@ -37,7 +40,13 @@ impl<W: Weigh> Mean<W> {
             span,
             per_span,
             shrinkage,
+            poisson: false,
         }
+    }
+
+    pub fn poisson(frame: &Frame, rows: W) -> Self {
+        let squared = Self::new(frame, rows, 0.0);
+        Self { poisson: true, per_span: squared.per_span * squared.mean, ..squared }
     }
 
     #[inline(always)]
@@ -135,6 +144,12 @@ impl<W: Weigh> Sweep for Mean<W> {
 
     #[inline(always)]
     fn gain(&self) -> f64 {
+        if self.poisson {
+            let (sums, weights) = (self.sums(0), self.weights());
+            let side = |side: usize| sums[side] * (sums[side] / (self.mean * weights[side])).ln();
+            // A side that would predict zero is ruled out.
+            return if sums[0] > 0.0 && sums[1] > 0.0 { side(0) + side(1) } else { f64::NEG_INFINITY };
+        }
         let [above, below] = self.fraction();
         above / below * self.span - self.shrinkage
     }

@@ -69,6 +69,17 @@ pub trait Sweep: Sync + Sized {
     fn push_rows(&mut self, entries: &[u32]) {
         entries.iter().for_each(|&entry| self.push_row(entry));
     }
+    /// Moves the rows whose rank passes a test. `ranks` holds one for each entry, and is used up.
+    #[inline(always)]
+    fn push_where(&mut self, entries: &[u32], ranks: &mut [u32], passes: impl Fn(u32) -> bool) {
+        let mut n_left = 0;
+        for (index, &entry) in entries.iter().enumerate() {
+            let rank = ranks[index];
+            ranks[n_left] = entry;
+            n_left += usize::from(passes(rank));
+        }
+        self.push_rows(&ranks[..n_left]);
+    }
     fn push_bin(&mut self, bin: &[Self::Cell]);
     /// Writes the right side as a bin.
     fn right_bin(&self, bin: &mut [Self::Cell]);
@@ -166,6 +177,7 @@ fn with_weights<W: Weigh, F: WithSweep>(
             work.call(TwoClasses::new(scene.frame, rows, two_classes::Screen { envelope, criterion }))
         }
         (Objective::SquaredError { l2 }, _) => work.call(mean::Mean::new(scene.frame, rows, l2)),
+        (Objective::Poisson, _) => work.call(mean::Mean::poisson(scene.frame, rows)),
         _ => with_classes(scene, rows, buffers, work),
     }
 }

@@ -235,6 +235,20 @@ impl<W: Weigh, M: Measure> Sweep for TwoClasses<W, M> {
     }
 
     #[inline(always)]
+    fn push_where(&mut self, entries: &[u32], ranks: &mut [u32], passes: impl Fn(u32) -> bool) {
+        let (mut all, mut second, mut count) = (W::Cell::from(0), W::Cell::from(0), 0);
+        for (&entry, &rank) in entries.iter().zip(&*ranks) {
+            let weight = if passes(rank) { self.rows.weight(entry) } else { 0.into() };
+            all += weight;
+            second += if self.rows.class(entry) == self.second { weight } else { 0.into() };
+            count += i32::from(passes(rank));
+        }
+        all -= second;
+        self.left.sums = [self.left.sums[0] + all.into(), self.left.sums[1] + second.into()];
+        self.left.count += f64::from(count);
+    }
+
+    #[inline(always)]
     fn push_bin(&mut self, bin: &[W::Cell]) {
         let sums: Pair = [bin[Self::FIRST].into(), bin[Self::FIRST + 1].into()];
         self.left.sums = [self.left.sums[0] + sums[0], self.left.sums[1] + sums[1]];

@@ -46,15 +46,9 @@ pub fn random_cut_of_rows<S: Sweep, R: Rank>(
     }
     let (at, missing_left, shape) = draw(&mut generator(scene, turn), column, [low, high], top == missing);
     let also = if missing_left == Some(true) { missing } else { low };
-    let mut n_left = 0;
-    for (index, &entry) in entries.iter().enumerate() {
-        let rank = buffer[index];
-        buffer[n_left] = entry;
-        n_left += usize::from((rank <= at) | (rank == also));
-    }
     judge.begin::<S>(turn.series(shape));
     sweep.reset();
-    sweep.push_rows(&buffer[..n_left]);
+    sweep.push_where(entries, buffer, |rank| (rank <= at) | (rank == also));
     judge.submit(sweep, at, 0);
     true
 }
