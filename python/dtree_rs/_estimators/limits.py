@@ -85,8 +85,9 @@ def _monotonic(value: Any, training: Training) -> list[int]:
         raise ValueError("Monotonicity constraints are not supported with multiclass classification.")
     signs = np.asarray(value)
     if signs.shape != (schema.n_features,):
+        shape = len(signs) if signs.ndim == 1 else signs.shape
         raise ValueError(
-            f"monotonic_cst has shape {signs.shape} but the input data X has {schema.n_features} features."
+            f"monotonic_cst has shape {shape} but the input data X has {schema.n_features} features."
         )
     if not np.isin(signs, (-1, 0, 1)).all():
         raise ValueError(f"monotonic_cst must be None or an array-like of -1, 0 or 1, but got {value!r}.")

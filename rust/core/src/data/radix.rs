@@ -41,15 +41,39 @@ impl Sorter {
         }
         match len {
             0..96 => self.items[..len].sort_unstable(),
-            96..4096 => self.passes::<4, 256>(len)?,
-            _ => self.passes::<3, 2048>(len)?,
+            96..1500 => self.roughly_then_runs(len)?,
+            1500..4096 => self.passes::<4, 256>(len, key)?,
+            _ => self.passes::<3, 2048>(len, key)?,
         }
         Ok(&mut self.items[..len])
     }
 
-    fn passes<const PASSES: usize, const DIGITS: usize>(&mut self, len: usize) -> Result<()> {
+    /// The leading 16 bits of the keys' range tell nearly all of a few items apart.
+    fn roughly_then_runs(&mut self, len: usize) -> Result<()> {
+        let (least, most) = self.items[..len]
+            .iter()
+            .fold((u32::MAX, 0), |(least, most), &item| (least.min(key(item)), most.max(key(item))));
+        let shift = 16_u32.saturating_sub((most - least).leading_zeros());
+        let rough = move |item| (key(item) - least) >> shift;
+        self.passes::<2, 256>(len, rough)?;
+        let (items, mut next) = (&mut self.items[..len], 1);
+        while let Some(disorder) = items[next - 1..].windows(2).position(|pair| key(pair[0]) > key(pair[1])) {
+            let (at, shared) = (next + disorder, rough(items[next + disorder]));
+            let start =
+                items[..at].iter().rposition(|&item| rough(item) != shared).map_or(0, |before| before + 1);
+            next = at + items[at..].iter().take_while(|&&item| rough(item) == shared).count();
+            items[start..next].sort_unstable();
+        }
+        Ok(())
+    }
+
+    fn passes<const PASSES: usize, const DIGITS: usize>(
+        &mut self,
+        len: usize,
+        key: impl Fn(u64) -> u32,
+    ) -> Result<()> {
         memory::at_least(&mut self.spare, len)?;
-        let digit = |item: u64, pass: usize| (item >> (32 + pass as u32 * DIGITS.ilog2())) as usize % DIGITS;
+        let digit = |item: u64, pass: usize| (key(item) >> (pass as u32 * DIGITS.ilog2())) as usize % DIGITS;
         let mut counts = [[0_u32; DIGITS]; PASSES];
         let tally =
             |item| counts.iter_mut().enumerate().for_each(|(pass, counts)| counts[digit(item, pass)] += 1);
@@ -71,5 +95,25 @@ impl Sorter {
             std::mem::swap(&mut self.items, &mut self.spare);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_size_and_spread_sorts_by_key() {
+        let (mut rng, mut sorter) = (fastrand::Rng::with_seed(1), Sorter::default());
+        for len in [0, 1, 95, 96, 700, 1499, 1500, 5000] {
+            for spread in [1, 9, 70_000, u32::MAX] {
+                let mut items: Vec<u64> = (0..len)
+                    .map(|row| pack(if row == 7 { u32::MAX } else { rng.u32(..spread) }, row))
+                    .collect();
+                let sorted = sorter.sort(items.iter().copied()).unwrap();
+                items.sort_unstable();
+                assert_eq!(sorted, items);
+            }
+        }
     }
 }

@@ -205,9 +205,12 @@ impl Contest {
 
     #[inline(never)]
     fn settle(&mut self) {
-        let least = self.top - self.slack();
-        let tied = self.near.drain(..).filter(|candidate| candidate.gain >= least);
-        self.finalists.extend(tied.min_by(Candidate::tie_order));
+        if self.near.len() > 1 {
+            let least = self.top - self.slack();
+            let tied = self.near.drain(..).filter(|candidate| candidate.gain >= least);
+            self.finalists.extend(tied.min_by(Candidate::tie_order));
+        }
+        self.finalists.append(&mut self.near);
         self.top = f64::NEG_INFINITY;
     }
 
