@@ -1,8 +1,12 @@
 """Prediction, start-up, threads and instruction sets."""
 
+import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,9 +15,10 @@ from typing import Any
 import onnxruntime
 import sklearn.tree
 from data import load
-from harness import header, parser, race, row, times
+from harness import header, parser, peak_bytes, race, row, times
 
 import dtree_rs
+from dtree_rs.criteria import Gini
 
 
 def repeated(method: Any, *arguments: Any) -> None:
@@ -70,6 +75,31 @@ def start_up() -> None:
     row("import, load and predict, time over importing NumPy", ours, times(ours / theirs))
 
 
+def interrupts_and_leaks() -> None:
+    (X, y), delays = load("cls1m"), []
+    fits = [
+        dtree_rs.DecisionTreeClassifier(n_jobs=1),
+        dtree_rs.DecisionTreeRegressor(criterion="absolute_error"),
+        dtree_rs.C45Classifier(),
+    ]
+    for estimator in [*fits, dtree_rs.RandomForestClassifier(), dtree_rs.GradientBoostingClassifier()]:
+        for wait in (0.1, 0.4, 0.9):
+            threading.Timer(wait, os.kill, (os.getpid(), signal.SIGINT)).start()
+            due = time.perf_counter() + wait
+            try:
+                estimator.fit(X, y)
+            except KeyboardInterrupt:
+                delays.append(time.perf_counter() - due)
+    tree = dtree_rs.DecisionTreeClassifier(
+        criterion=lambda stats: Gini().impurity(stats), stopping="min_impurity"
+    )
+    growth = [
+        peak_bytes(lambda n=n: all(tree.fit(X[:20], y[:20]) for _ in range(n))) / 1e6 for n in (100, 10_000)
+    ]
+    header("slowest Ctrl-C on cls1m, seconds", "peak MB of 100 plugin fits", "of 10,000")
+    row(max(delays), *growth)
+
+
 def threads_and_instruction_sets(folder: Path | None) -> None:
     header("data", "depth", "seconds", "speed-up on two threads", "speed-up of AVX2 over portable")
     for name in ("flights", "cls200k", "reg200k", "fashion", "cls1m"):
@@ -95,4 +125,5 @@ if __name__ == "__main__":
     data = parser(__doc__).parse_args().data
     prediction()
     start_up()
+    interrupts_and_leaks()
     threads_and_instruction_sets(data)

@@ -3,6 +3,7 @@ import importlib
 import pkgutil
 import re
 import runpy
+import shutil
 
 import pytest
 from pages import EXAMPLE, ROOT, run_page
@@ -14,6 +15,8 @@ PAGES = [path.relative_to(ROOT).as_posix() for path in [ROOT / "README.md", *sor
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search((ROOT / page).read_text())])
 def test_examples_in_the_docs_run(page, tmp_path, monkeypatch):
+    if "pyspark" in (ROOT / page).read_text() and not shutil.which("java"):
+        pytest.skip("Java is not installed")
     monkeypatch.chdir(tmp_path)
     assert len(run_page(page)) > 2
 

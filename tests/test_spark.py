@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 
 import numpy as np
 import pytest
@@ -18,10 +17,7 @@ from pyspark.sql import SparkSession, functions
 import dtree_rs
 from dtree_rs.spark import DecisionTreeClassifier, DecisionTreeRegressor, _estimators, score
 
-pytestmark = [
-    pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed"),
-    pytest.mark.xdist_group("spark"),
-]
+pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 MASTERS = {"local": "local[2,2]", "cluster": "local-cluster[2,1,1024]", "connect": "local[2,2]"}
 """`local[2,2]` has two threads, and tries a task twice."""
 
@@ -29,23 +25,19 @@ MASTERS = {"local": "local[2,2]", "cluster": "local-cluster[2,1,1024]", "connect
 @pytest.fixture(scope="module")
 def spark(request):
     mode = getattr(request, "param", "local")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        builder = (
-            SparkSession.builder.remote(MASTERS[mode])
-            if mode == "connect"
-            else SparkSession.builder.master(MASTERS[mode])
-        )
-        settings = {
-            "spark.ui.enabled": "false",
-            "spark.sql.shuffle.partitions": "2",
-            "spark.driver.host": "127.0.0.1",
-        }
-        settings |= {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.sql.session.timeZone": "UTC"}
-        session = builder.config(map=settings).getOrCreate()
-        yield session
-        session.stop()
+    builder = (SparkSession.builder.remote if mode == "connect" else SparkSession.builder.master)(
+        MASTERS[mode]
+    )
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.driver.host": "127.0.0.1",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+    }
+    session = builder.config(map=settings).getOrCreate()
+    yield session
+    session.stop()
 
 
 def on(*modes):

@@ -27,7 +27,7 @@ jobs:
       - name: Test the wheel
         shell: bash
         run: |
-          pip install dist/*.whl pytest pandas matplotlib
+          pip install dist/*.whl pytest pytest-xdist pandas matplotlib
           pytest tests/test_exactness.py tests/test_right_answers.py
       - uses: actions/upload-artifact@v4
         with:
