@@ -76,6 +76,7 @@ def start_up() -> None:
 
 
 def interrupts_and_leaks() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     (X, y), delays = load("cls1m"), []
     fits = [
         dtree_rs.DecisionTreeClassifier(n_jobs=1),

@@ -43,7 +43,10 @@ def compare(name: str, X: Any, y: Any, depth: int | None) -> tuple[float, float]
         budget=max(1, X.size / 1e7),
     )
     fastest, model = min(by_sorting, key=lambda timed: timed[0])
-    answers = model.predict(columns) if regression else model.predict_class(columns).astype(int)
+    # Its fast engine refuses the largest trees.
+    answers = (model.predict if regression else model.predict_class)(columns, use_slow_engine=True).astype(
+        float
+    )
     leaves = [tree.get_n_leaves(), peer.get_n_leaves(), (model.num_nodes() + 1) // 2]
     losses = [loss(tree.predict(X)), loss(peer.predict(X)), loss(answers)]
     beyond_tree = peak_bytes(fit_ours) - sum(buffer.nbytes for buffer in tree.tree_._core.buffers())

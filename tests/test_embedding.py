@@ -25,6 +25,7 @@ import os, signal, sys, threading, time
 import numpy as np
 import dtree_rs
 from dtree_rs import *
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
 rng = np.random.default_rng(0)
 X, y = rng.random((60_000, 10)), rng.integers(0, 2, 60_000)
 gini = lambda stats: dtree_rs.criteria.Gini().impurity(stats)
