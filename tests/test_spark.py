@@ -164,8 +164,7 @@ def test_vectors_and_output_columns_are_mllibs(spark):
     frame = spark.createDataFrame(
         list(zip(vectors, ((X @ [3, 2, 1] > 8) * 1.0).tolist(), strict=True)), ["features", "label"]
     )
-    # Deeper, MLlib merges sibling leaves of one class, which changes their probabilities.
-    params = {"maxDepth": 1, "leafCol": "leaf"}
+    params = {"maxDepth": 2, "leafCol": "leaf", "pruneTree": True}
     ours, theirs = (
         make(**params).setThresholds([0.3, 0.7]).fit(frame)
         for make in (DecisionTreeClassifier, mllib.DecisionTreeClassifier)

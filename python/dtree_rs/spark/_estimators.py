@@ -11,6 +11,7 @@ from .. import _checks
 from .._model import Model
 from .._plugins.scoring import as_criterion, impurity_name, native_name
 from .._settings import Settings
+from .._tree import Tree
 from ._blocks import Job
 from ._growth import grow
 from ._models import DecisionTreeClassificationModel, DecisionTreeRegressionModel, TreeModel
@@ -41,6 +42,15 @@ def _nominal(dataset: DataFrame, vector: str, names: list[str] | None) -> set[in
         one["idx"]
         for one in dataset.schema[vector].metadata.get("ml_attr", {}).get("attrs", {}).get("nominal", ())
     }
+
+
+def _merge_same_class(tree: Tree) -> Tree:
+    """Collapses every subtree whose leaves all predict one class."""
+    answers, mixed = tree._values.argmax(axis=1), -1
+    for node in np.flatnonzero(tree.feature >= 0)[::-1]:
+        left, right = answers[tree.children_left[node]], answers[tree.children_right[node]]
+        answers[node] = left if left == right else mixed
+    return tree.collapse(np.flatnonzero(answers != mixed))
 
 
 class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["_Tree"]):
@@ -102,6 +112,7 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
             raise ValueError("Poisson regression needs labels that are not negative, and not all zero.")
         tree = grow(rows, job, max_local_rows, megabytes * 2**20)
         tree = tree.collapse(np.flatnonzero(tree.gain < min_gain))
+        tree = _merge_same_class(tree) if get("pruneTree") else tree
         classes = (np.arange(float(job.n_classes[0])),) if classifies else None
         model = self._model(Model(job.survey.schema, classes, (tree,), impurity_name(criterion)))
         return self._copyValues(model)._resetUid(self.uid)

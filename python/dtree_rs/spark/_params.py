@@ -30,6 +30,7 @@ _IMPURITY = "a criterion's name, a Criterion or a function"
 _CLASSIFIER = {
     "impurity": ("gini", TypeConverters.identity, _IMPURITY),
     "probabilityCol": ("probability", TypeConverters.toString, "the column for class shares"),
+    "pruneTree": (False, TypeConverters.toBoolean, "merge sibling leaves that predict one class"),
     "rawPredictionCol": ("rawPrediction", TypeConverters.toString, "the column for the leaf's class weights"),
     "thresholds": (
         None,
