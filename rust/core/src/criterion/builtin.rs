@@ -1,11 +1,12 @@
 //! The built-in impurities over any number of outputs.
 
 use super::{Batch, Criterion, Objective, Traits};
+use crate::simd::log2;
 use crate::{Result, Simd, memory};
 
 #[inline(always)]
 pub fn x_log2_x(x: f64) -> f64 {
-    if x > 0.0 { x * x.log2() } else { 0.0 }
+    if x > 0.0 { x * log2(x) } else { 0.0 }
 }
 
 #[derive(Clone, Copy)]

@@ -119,6 +119,7 @@ impl Column {
     }
 
     /// The least and greatest value of a rank.
+    #[inline(always)]
     pub fn range(&self, rank: u32) -> [f64; 2] {
         match &self.scale {
             Scale::Offset(least) => [least + f64::from(rank); 2],
@@ -135,11 +136,11 @@ impl Column {
     }
 
     /// The highest rank in `low..=high` whose values are all at most `limit`, or else `low`.
+    #[inline(always)]
     pub fn last_rank_within(&self, limit: f64, mut low: u32, mut high: u32) -> u32 {
         if let Scale::Float32 = self.scale {
             let nearest = limit as f32;
-            let within = if f64::from(nearest) > limit { nearest.next_down() } else { nearest };
-            return float_key(within).clamp(low, high);
+            return (float_key(nearest) - u32::from(f64::from(nearest) > limit)).min(high).max(low);
         }
         while low < high {
             let middle = high - (high - low) / 2;

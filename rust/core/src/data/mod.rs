@@ -4,6 +4,7 @@ mod bins;
 mod column;
 mod dense;
 mod matrix;
+mod panels;
 pub(crate) mod radix;
 mod sample;
 mod sparse;
@@ -11,6 +12,8 @@ mod sparse;
 pub use bins::bin_edges;
 pub(crate) use column::{Column, Rank, Ranks, with_ranks};
 pub use matrix::{Matrix, Number, SparseRows};
+pub(crate) use panels::PANEL;
+use panels::Panels;
 pub use sample::Sample;
 pub(crate) use sample::select_rows;
 pub(crate) use sparse::NonZero;
@@ -29,6 +32,8 @@ pub struct Options {
     pub max_bins: Option<usize>,
     /// Keep the sorted order of features with many values. It pays when nodes search most features.
     pub presort: bool,
+    /// Also keep ranks row by row. It pays when nodes draw a random cut of most features.
+    pub panels: bool,
     /// Keep each feature's distinct values, to which C4.5 snaps its thresholds.
     pub distinct_values: bool,
 }
@@ -57,6 +62,7 @@ pub struct Dataset {
     pub(crate) ranks: Vec<Ranks>,
     /// For each feature its rows in order of rank, or nothing where that is not kept.
     pub(crate) orders: Vec<Vec<u32>>,
+    pub(crate) panels: Panels,
     /// Present for sparse input.
     pub(crate) nonzeros: Option<Vec<NonZero>>,
 }
@@ -84,9 +90,14 @@ impl Dataset {
                 }
             })
         })?;
-        let (columns, ranks, orders) =
+        let (columns, ranks, orders): (Vec<_>, Vec<_>, _) =
             ranked.into_iter().map(|one| (one.column, one.ranks, one.order)).collect();
-        Ok(Self { n_rows, columns, ranks, orders, nonzeros })
+        let panels = if options.panels {
+            runtime.run(matrix.cells() / 4, || Panels::new(&columns, &ranks, runtime))?
+        } else {
+            Panels::default()
+        };
+        Ok(Self { n_rows, columns, ranks, orders, panels, nonzeros })
     }
 
     /// A stand-in for rows that are elsewhere, whose features are bin numbers or missing.
@@ -101,6 +112,7 @@ impl Dataset {
             columns: n_bins.iter().enumerate().map(column).collect(),
             ranks,
             orders,
+            panels: Panels::default(),
             nonzeros: None,
         }
     }

@@ -1,7 +1,7 @@
 //! A winning candidate, in terms of ranks for dividing the rows and of values for the tree.
 
 use crate::Algorithm;
-use crate::data::{Column, Ranks};
+use crate::data::{Column, Rank, Ranks, with_ranks};
 use crate::split::{Candidate, Plan, Shape, split_information};
 use crate::tree::{Level, Node, SPREAD, STAY};
 
@@ -64,10 +64,11 @@ impl Rule {
                 threshold(plan, &mut node, column, [cut.at, cut.next], *missing_left)
             }
             Shape::Drawn { missing_left, value } => {
-                let neighbours =
-                    rows.map(|row| ranks.get(row)).fold([0, u32::MAX], |[below, above], rank| {
-                        if rank <= cut.at { [below.max(rank), above] } else { [below, above.min(rank)] }
-                    });
+                let nearer = |[below, above]: [u32; 2], rank: u32| {
+                    let right = u32::from(rank > cut.at).wrapping_neg();
+                    [below.max(rank & !right), above.min(rank | !right)]
+                };
+                let neighbours = with_ranks!(ranks, ranks => rows.map(|row| ranks[row].wide()).fold([0, u32::MAX], nearer));
                 let routing = threshold(plan, &mut node, column, neighbours, *missing_left);
                 if (node.below..node.above).contains(value) {
                     node.threshold = *value;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use fastrand::Rng;
 
 use super::grower::Open;
+use crate::data::PANEL;
 use crate::random::derive;
 use crate::split::{Contest, Epoch, Frame, Histograms, Plan, Scene, Scratch, Turn, Workspace};
 use crate::tree::Parts;
@@ -131,7 +132,10 @@ impl Searcher {
             self.workers[1..]
                 .iter_mut()
                 .for_each(|helper| helper.judge.open(0, plan, &self.frame, open.bounds));
-            let (next, step) = (AtomicUsize::new(0), turns.len().div_ceil(32 * self.workers.len()));
+            // A panel's features are read together.
+            let least = if plan.data.panels.features.is_empty() { 1 } else { PANEL };
+            let (next, step) =
+                (AtomicUsize::new(0), turns.len().div_ceil(32 * self.workers.len()).next_multiple_of(least));
             plan.runtime.map(self.workers.iter_mut().collect(), |_: &mut (), worker: &mut Scratch| {
                 while let Some(turns) = turns.chunks(step.max(1)).nth(next.fetch_add(1, Relaxed)) {
                     scene.search(turns, worker)?;

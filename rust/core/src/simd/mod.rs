@@ -1,10 +1,14 @@
 //! Vector code, chosen at run time.
 
 mod flags;
+
+mod log;
 mod partition;
 mod staged;
 
 pub use flags::bits_of;
+
+pub use log::log2;
 pub use partition::{Marks, SLACK, partition_by};
 pub use staged::staged;
 

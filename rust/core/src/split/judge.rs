@@ -41,6 +41,11 @@ impl Judge {
         self.each_feature = plan.mode != Mode::Overall;
     }
 
+    /// Whether the floor falls again when the next feature begins.
+    pub fn floor_is_per_feature(&self) -> bool {
+        self.each_feature
+    }
+
     pub fn contest(&mut self) -> &mut Contest {
         &mut self.contests[self.current]
     }

@@ -15,6 +15,10 @@ pub enum Walk {
     Presorted {
         list: usize,
     },
+    /// The feature's place among those of the data set's panels.
+    Panel {
+        place: usize,
+    },
     SortInNode,
     Sparse,
 }
@@ -29,6 +33,7 @@ pub struct Plan<'a> {
     pub counted: Vec<u32>,
     pub n_bins: usize,
     pub presorted: Vec<u32>,
+    pub n_sorted_in_node: usize,
     pub builtin: Builtin,
     /// Whether one of the single-output sweeps applies, with no batches.
     pub direct: bool,
@@ -51,6 +56,12 @@ impl<'a> Plan<'a> {
     ) -> Result<Self> {
         let (mut counted, mut presorted, mut n_bins) = (Vec::new(), Vec::new(), 0);
         let mut walk = |feature: usize| {
+            if params.random_cuts
+                && params.strategy.is_none()
+                && let Ok(place) = data.panels.features.binary_search(&(feature as u32))
+            {
+                return Walk::Panel { place };
+            }
             let n_ranks = data.columns[feature].n_ranks;
             let cheapest = if has_few_ranks(n_ranks, data.n_rows) {
                 Strategy::Count
@@ -110,6 +121,7 @@ impl<'a> Plan<'a> {
             params,
             runtime,
             mode,
+            n_sorted_in_node: walks.iter().filter(|walk| **walk == Walk::SortInNode).count(),
             walks,
             counted,
             n_bins,

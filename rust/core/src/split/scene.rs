@@ -72,6 +72,7 @@ pub struct Scratch {
 #[derive(Default)]
 struct Buffers {
     sorter: Sorter,
+    cuts: walk::PanelCuts,
     entries: Vec<u32>,
     cells: Vec<u64>,
     ranks: Ranks,
@@ -132,6 +133,9 @@ impl WithSweep for Search<'_> {
             && plan.mode == Mode::Overall
             && plan.params.monotonic.is_empty()
             && !plan.criterion().traits().gain;
+        if plan.params.random_cuts {
+            self.buffers.cuts.reset(plan.data.panels.ranks.len(), sweep.width())?;
+        }
         for turn in self.turns {
             if scene.span.rows.len() > LARGE {
                 plan.runtime.check()?;
@@ -162,6 +166,11 @@ impl Search<'_> {
         let Self { scene, judge, counter, buffers, .. } = self;
         let (plan, space, column, entries) = (scene.plan, scene.space, scene.column(turn), scene.entries());
         let (simd, walk, at) = (plan.runtime.simd, plan.walks[turn.feature as usize], (*scene, turn));
+        if S::ADDITIVE
+            && let Walk::Panel { place } = walk
+        {
+            return Ok(buffers.cuts.try_cut(sweep, place, at, judge));
+        }
         let ranks = match &space.ranks[turn.feature as usize] {
             Ranks::Sparse { zero } if S::ADDITIVE => {
                 let run = (&space.nonzeros[turn.run.clone()], *zero);

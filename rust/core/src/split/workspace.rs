@@ -168,12 +168,7 @@ impl<'a> Workspace<'a> {
 
     /// About how many bytes a search reads by row number, and so out of order.
     pub fn scattered_bytes(&self, plan: &Plan) -> usize {
-        let sorted_in_node = if self.nonzeros.is_empty() {
-            plan.walks.len() - plan.counted.len() - plan.presorted.len()
-        } else {
-            0
-        };
-        self.n_rows * (plan.counted.len() + 4 * sorted_in_node) + 16 * self.exact.len()
+        self.n_rows * (plan.counted.len() + 4 * plan.n_sorted_in_node) + 16 * self.exact.len()
     }
 
     /// Gives the rows new weights. Their `exact` sums are then out of date.
@@ -211,6 +206,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// A row's number in the data set.
+    #[inline(always)]
     pub fn origin(&self, row: usize) -> u32 {
         self.origin.as_ref().map_or(row as u32, |origin| origin[row])
     }

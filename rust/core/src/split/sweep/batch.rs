@@ -1,16 +1,16 @@
-//! Any sums of row statistics, scored in batches: custom criteria, Poisson and several outputs.
+//! Any sums of row statistics, scored in batches: custom criteria and several outputs.
 
 use super::Sweep;
 use crate::criterion::Criterion;
 use crate::split::packing::Packing;
 use crate::split::queue::{Lookup, Slots};
-use crate::split::walk::scan_each_row;
+use crate::split::walk::{scan_each_row, scan_tiles};
 use crate::split::workspace::exact_width;
 use crate::split::{Judge, Scene};
 use crate::{Result, Sample, memory};
 
 /// Where a bin's sums start, after its count and its weight.
-const SUMS: usize = 2;
+pub(super) const SUMS: usize = 2;
 
 /// What is needed to read a row.
 #[derive(Clone, Copy)]
@@ -22,30 +22,44 @@ pub struct Rows<'a> {
     weighted: bool,
 }
 
+#[inline(always)]
+fn run(entries: &[u32], sum: &mut f64, out: &mut [f64], of: impl Fn(u32) -> f64) {
+    *sum = out.iter_mut().zip(entries).fold(*sum, |sum, (out, &entry)| {
+        *out = sum + of(entry);
+        *out
+    });
+}
+
 impl Rows<'_> {
-    /// Writes the running weight and sums after each of these rows, carrying on from `left`.
+    #[inline(always)]
+    fn weight(&self, entry: u32) -> f64 {
+        if self.weighted { self.exact[self.packing.row(entry) * self.exact_width] } else { 1.0 }
+    }
+
+    /// `N` of a row's weighted values.
+    #[inline(always)]
+    pub(super) fn values<const N: usize>(&self, entry: u32, first: usize) -> [f64; N] {
+        let first = self.packing.row(entry) * self.exact_width + usize::from(self.weighted) + first;
+        self.exact[first..first + N].try_into().expect("the lengths agree")
+    }
+    /// Writes the running weight after each of these rows, carrying on from `left`.
+    #[inline(always)]
+    pub(super) fn accumulate_weights(self, entries: &[u32], left: &mut f64, out: &mut [f64]) {
+        if self.weighted {
+            run(entries, left, out, |entry| self.weight(entry));
+        } else {
+            let before = std::mem::replace(left, *left + entries.len() as f64);
+            out.iter_mut().zip(1..).for_each(|(out, passed): (_, i32)| *out = before + f64::from(passed));
+        }
+    }
+
+    /// The same for the weight and all sums.
     #[inline(always)]
     fn accumulate(self, entries: &[u32], left: &mut [f64], slots: Slots) {
-        #[inline(always)]
-        fn run(entries: &[u32], sum: &mut f64, out: &mut [f64], of: impl Fn(u32) -> f64) {
-            *sum = out.iter_mut().zip(entries).fold(*sum, |sum, (out, &entry)| {
-                *out = sum + of(entry);
-                *out
-            });
-        }
         let Self { packing, sample, exact, exact_width, weighted } = self;
         let cell = move |entry, column| exact[packing.row(entry) * exact_width + column];
-        let weight = move |entry| if weighted { cell(entry, 0) } else { 1.0 };
-        if weighted {
-            run(entries, &mut left[0], slots.weights, weight);
-        } else {
-            slots
-                .weights
-                .iter_mut()
-                .zip(1..)
-                .for_each(|(out, passed): (_, i32)| *out = left[0] + f64::from(passed));
-            left[0] += entries.len() as f64;
-        }
+        let weight = move |entry| self.weight(entry);
+        self.accumulate_weights(entries, &mut left[0], slots.weights);
         let mut columns = left[1..].iter_mut().zip(slots.sums.chunks_mut(slots.stride));
         for (column, (sum, out)) in (usize::from(weighted)..exact_width).zip(&mut columns) {
             run(entries, sum, out, |entry| cell(entry, column));
@@ -74,31 +88,32 @@ impl Rows<'_> {
     }
 
     #[inline(always)]
-    fn add(&self, entry: u32, sign: f64, bin: &mut [f64]) {
+    pub(super) fn for_each_cell(&self, entry: u32, mut add: impl FnMut(usize, f64)) {
         let row = self.packing.row(entry);
         let exact = &self.exact[row * self.exact_width..][..self.exact_width];
-        let (weight, values) = if self.weighted { (sign * exact[0], &exact[1..]) } else { (sign, exact) };
-        bin[0] += sign;
-        bin[1] += weight;
-        let sums = &mut bin[SUMS..];
+        let (weight, values) = if self.weighted { (exact[0], &exact[1..]) } else { (1.0, exact) };
+        add(0, 1.0);
+        add(1, weight);
         match values {
-            [] if self.packing.has_class => sums[self.packing.class(entry) as usize] += weight,
-            [] => self.sample.for_each_class(row, |class| sums[class] += weight),
-            _ => sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += sign * value),
+            [] if self.packing.has_class => add(SUMS + self.packing.class(entry) as usize, weight),
+            [] => self.sample.for_each_class(row, |class| add(SUMS + class, weight)),
+            _ => (SUMS..).zip(values).for_each(|(cell, value)| add(cell, *value)),
         }
     }
 }
 
-pub struct Batched<'a> {
-    rows: Rows<'a>,
+/// Unless `QUEUED`, the criterion is squared error, and cuts are scored at once.
+pub struct Batched<'a, const QUEUED: bool> {
+    pub(super) tolerance: f64,
+    pub(super) rows: Rows<'a>,
     criterion: &'a dyn Criterion,
     lookup: Lookup<'a>,
-    left: &'a mut [f64],
-    total: &'a mut [f64],
+    pub(super) left: &'a mut [f64],
+    pub(super) total: &'a mut [f64],
     aside: &'a mut [f64],
 }
 
-impl<'a> Batched<'a> {
+impl<'a, const QUEUED: bool> Batched<'a, QUEUED> {
     pub fn new(scene: &'a Scene, buffer: &'a mut Vec<f64>) -> Result<Self> {
         let (space, frame) = (scene.space, scene.frame);
         let width = SUMS + frame.sums.len();
@@ -116,7 +131,15 @@ impl<'a> Batched<'a> {
             exact_width: exact_width(sample),
             weighted,
         };
-        Ok(Self { rows, criterion: scene.plan.criterion(), lookup: Lookup(space), left, total, aside })
+        Ok(Self {
+            tolerance: frame.tolerance,
+            rows,
+            criterion: scene.plan.criterion(),
+            lookup: Lookup(space),
+            left,
+            total,
+            aside,
+        })
     }
 
     #[inline(always)]
@@ -125,10 +148,10 @@ impl<'a> Batched<'a> {
     }
 }
 
-impl<'a> Sweep for Batched<'a> {
+impl<'a, const QUEUED: bool> Sweep for Batched<'a, QUEUED> {
     type Cell = f64;
     type Row = (Rows<'a>, u32);
-    const QUEUED: bool = true;
+    const QUEUED: bool = QUEUED;
 
     #[inline(always)]
     fn width(&self) -> usize {
@@ -141,8 +164,8 @@ impl<'a> Sweep for Batched<'a> {
     }
 
     #[inline(always)]
-    fn tally<const ADD: bool>((rows, entry): Self::Row, bin: &mut [f64]) {
-        rows.add(entry, if ADD { 1.0 } else { -1.0 }, bin);
+    fn for_each_cell((rows, entry): Self::Row, add: impl FnMut(usize, f64)) {
+        rows.for_each_cell(entry, add);
     }
 
     fn reset(&mut self) {
@@ -151,7 +174,7 @@ impl<'a> Sweep for Batched<'a> {
 
     #[inline(always)]
     fn push_row(&mut self, entry: u32) {
-        self.rows.add(entry, 1.0, self.left);
+        Self::tally::<true>(self.read(entry), self.left);
     }
 
     #[inline(always)]
@@ -189,13 +212,13 @@ impl<'a> Sweep for Batched<'a> {
     }
 
     #[inline(always)]
-    fn may_beat(&self, _: f64) -> bool {
-        true
+    fn may_beat(&self, floor: f64) -> bool {
+        QUEUED || self.gain() > floor
     }
 
     #[inline(always)]
     fn gain(&self) -> f64 {
-        f64::NEG_INFINITY
+        if QUEUED { f64::NEG_INFINITY } else { self.squared_error_gain() }
     }
 
     fn criterion(&self) -> &dyn Criterion {
@@ -209,6 +232,9 @@ impl<'a> Sweep for Batched<'a> {
     /// Queues the cuts column by column, each in a loop of its own.
     #[inline(always)]
     fn scan(&mut self, mut entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
+        if !QUEUED {
+            return scan_tiles(self, entries, rank, judge);
+        }
         if judge.direction != 0.0 || judge.min_weight > 0.0 {
             return scan_each_row(self, entries, rank, judge);
         }

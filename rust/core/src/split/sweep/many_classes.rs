@@ -1,8 +1,9 @@
 //! Nodes with more than two classes. A row costs the same however many there are.
 
 use super::weigh::Weigh;
-use super::{Entropy, Gini, Sweep, across};
-use crate::split::Frame;
+use super::{Cell, Entropy, Gini, Sweep, across};
+use crate::split::walk::{Estimate, TILE, scan_each_row, scan_tiles};
+use crate::split::{Frame, Judge};
 use crate::{Result, memory};
 
 /// Classes are padded to whole vectors of this many.
@@ -11,6 +12,8 @@ type Lanes = [f64; LANES];
 
 /// An impurity that depends on the class weights through a sum of one term for each.
 pub trait Measure: Copy + Sync {
+    /// Whether terms are logarithms that are worth taking many at a time.
+    const TAKES_LOGS: bool = false;
     fn term(self, weight: f64) -> f64;
     /// Minus impurity times weight, up to a multiple of the weight.
     fn purity(self, terms: f64, weight: f64) -> f64;
@@ -43,7 +46,8 @@ impl Measure for Gini {
     }
 }
 
-impl Measure for Entropy<'_> {
+impl<C: Cell> Measure for Entropy<'_, C> {
+    const TAKES_LOGS: bool = !C::WHOLE;
     #[inline(always)]
     fn term(self, weight: f64) -> f64 {
         Entropy::term(self, weight)
@@ -143,8 +147,8 @@ impl<W: Weigh, M: Measure> Sweep for ManyClasses<'_, W, M> {
     }
 
     #[inline(always)]
-    fn tally<const ADD: bool>(row: Self::Row, bin: &mut [W::Cell]) {
-        W::tally_class::<ADD>(row, bin);
+    fn for_each_cell(row: Self::Row, add: impl FnMut(usize, W::Cell)) {
+        W::class_cells(row, add);
     }
 
     #[inline(always)]
@@ -238,5 +242,48 @@ impl<W: Weigh, M: Measure> Sweep for ManyClasses<'_, W, M> {
     fn gain(&self) -> f64 {
         let (terms, weights) = (self.fresh_terms(), self.weights());
         self.measure.purity(terms[0], weights[0]) + self.measure.purity(terms[1], weights[1]) - self.parent
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
+        if M::TAKES_LOGS {
+            scan_tiles(self, entries, rank, judge)
+        } else {
+            scan_each_row(self, entries, rank, judge)
+        }
+    }
+}
+
+/// For entropy, whose sides' terms count only as their sum.
+impl<W: Weigh, M: Measure> Estimate for ManyClasses<'_, W, M> {
+    #[inline(always)]
+    fn estimate(&mut self, tile: &[u32], bounds: &mut [f64]) {
+        // For each row: its class on either side after the move and before it, and the sides' weights.
+        let (mut sums, mut passed, measure) = ([0.0; 6 * TILE + LANES], self.weight[0], self.measure);
+        for (&entry, sums) in tile.iter().zip(sums.as_chunks_mut().0) {
+            let (place, weight) = self.read(entry);
+            let (weight, left, total): (f64, _, _) = (weight.into(), self.left[place], self.total[place]);
+            (self.left[place], passed) = (left + weight, passed + weight);
+            *sums =
+                [left + weight, total - left - weight, left, total - left, passed, self.weight[1] - passed];
+        }
+        (self.count[0], self.weight[0]) = (self.count[0] + tile.len() as f64, passed);
+        sums[..(6 * tile.len()).next_multiple_of(LANES)].iter_mut().for_each(|sum| *sum = measure.term(*sum));
+        let mut terms = self.terms[0] + self.terms[1];
+        for (bound, [a, b, c, d, left, right]) in bounds.iter_mut().zip(sums.as_chunks().0) {
+            terms += (a - c) + (b - d);
+            *bound = terms - (left + right) - self.lenient;
+        }
+        self.terms = [terms, 0.0];
+    }
+
+    #[inline(always)]
+    fn shift(&mut self, entries: &[u32], sign: f64) {
+        for &entry in entries {
+            let (place, weight) = self.read(entry);
+            self.left[place] += sign * weight.into();
+            self.weight[0] += sign * weight.into();
+        }
+        self.count[0] += sign * entries.len() as f64;
     }
 }

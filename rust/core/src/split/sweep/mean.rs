@@ -76,6 +76,16 @@ impl<W: Weigh> Sweep for Mean<W> {
     }
 
     #[inline(always)]
+    fn for_each_cell([weight, sum]: [f64; 2], mut add: impl FnMut(usize, f64)) {
+        if !W::UNIT {
+            add(0, 1.0);
+        }
+        add(usize::from(!W::UNIT), weight);
+        add(usize::from(!W::UNIT) + 1, sum);
+    }
+
+    /// In one vector addition.
+    #[inline(always)]
     fn tally<const ADD: bool>([weight, sum]: [f64; 2], bin: &mut [f64]) {
         #[inline(always)]
         fn add<const ADD: bool, const N: usize>(bin: &mut [f64], row: [f64; N]) {

@@ -189,7 +189,7 @@ impl Sweep for Median<'_> {
 
     fn read(&self, _: u32) {}
 
-    fn tally<const ADD: bool>((): (), _: &mut [f64]) {
+    fn for_each_cell((): (), _: impl FnMut(usize, f64)) {
         unreachable!("medians have no bins")
     }
 

@@ -4,9 +4,11 @@ mod batch;
 mod many_classes;
 mod mean;
 mod median;
+mod outputs;
 mod two_classes;
 mod weigh;
 
+use std::marker::PhantomData;
 use std::ops::{AddAssign, Neg, SubAssign};
 
 pub use median::MedianOrder;
@@ -18,6 +20,7 @@ use super::queue::Lookup;
 use super::walk::scan_each_row;
 use super::{Judge, Scene};
 use crate::criterion::{Criterion, x_log2_x};
+
 use crate::{Objective, Result};
 
 /// A number in a histogram's bin.
@@ -53,8 +56,17 @@ pub trait Sweep: Sync + Sized {
     /// The cells in one bin.
     fn width(&self) -> usize;
     fn read(&self, entry: u32) -> Self::Row;
+    /// Calls `add(cell, amount)` for each cell of a bin that a row adds to.
+    fn for_each_cell(row: Self::Row, add: impl FnMut(usize, Self::Cell));
     /// Adds a row to the bin at the start of `bin`, or takes it out.
-    fn tally<const ADD: bool>(row: Self::Row, bin: &mut [Self::Cell]);
+    #[inline(always)]
+    fn tally<const ADD: bool>(row: Self::Row, bin: &mut [Self::Cell]) {
+        Self::for_each_cell(
+            row,
+            #[inline(always)]
+            |cell, amount| bin[cell] += amount.signed::<ADD>(),
+        );
+    }
     /// Whether a bin holds any row.
     #[inline(always)]
     fn is_filled(bin: &[Self::Cell]) -> bool {
@@ -139,14 +151,22 @@ pub struct Buffers {
 #[derive(Clone, Copy)]
 struct Gini;
 
-/// Holds `n log2 n` for small whole numbers, or nothing where weights are not whole.
+/// Holds `n log2 n` for small whole numbers, which serves where cells are whole.
 #[derive(Clone, Copy)]
-struct Entropy<'a>(&'a [f64]);
+struct Entropy<'a, C>(&'a [f64], PhantomData<C>);
 
-impl Entropy<'_> {
+impl<C: Cell> Entropy<'_, C> {
     #[inline(always)]
     fn term(self, weight: f64) -> f64 {
-        self.0.get(weight as u32 as usize).copied().unwrap_or_else(|| x_log2_x(weight))
+        #[inline(never)]
+        fn large(weight: f64) -> f64 {
+            x_log2_x(weight)
+        }
+        if C::WHOLE {
+            self.0.get(weight as u32 as usize).copied().unwrap_or_else(|| large(weight))
+        } else {
+            x_log2_x(weight)
+        }
     }
 }
 
@@ -155,8 +175,12 @@ pub fn with_sweep<F: WithSweep>(scene: &Scene, buffers: &mut Buffers, work: F) -
     let space = scene.space;
     if let Objective::AbsoluteError = scene.plan.params.objective {
         work.call(median::Median::new(scene, &mut buffers.medians)?)
+    } else if matches!(scene.plan.params.objective, Objective::SquaredError { l2: 0.0 })
+        && space.sample.n_values > 1
+    {
+        work.call(batch::Batched::<false>::new(scene, &mut buffers.sums)?)
     } else if !scene.plan.direct && scene.plan.envelope.is_none() {
-        work.call(batch::Batched::new(scene, &mut buffers.sums)?)
+        work.call(batch::Batched::<true>::new(scene, &mut buffers.sums)?)
     } else if space.sample.weights.is_none() && (space.packing.has_class || space.sample.n_values > 0) {
         with_weights(scene, Unit::new(space), buffers, work)
     } else if space.packing.has_weight() {
@@ -189,7 +213,7 @@ fn with_classes<W: Weigh, F: WithSweep>(
     work: F,
 ) -> Result<F::Output> {
     let (plan, frame) = (scene.plan, scene.frame);
-    let entropy = Entropy(if W::Cell::WHOLE { &plan.n_log_n } else { &[] });
+    let entropy = Entropy(&plan.n_log_n, PhantomData::<W::Cell>);
     match (plan.params.objective, frame.classes.len()) {
         (Objective::Gini, 2) => work.call(TwoClasses::new(frame, rows, Gini)),
         (Objective::Gini, _) => work.call(ManyClasses::new(frame, rows, Gini, &mut buffers.sums)?),

@@ -56,7 +56,7 @@ impl Measure for Gini {
     }
 }
 
-impl Measure for Entropy<'_> {
+impl<C: Cell> Measure for Entropy<'_, C> {
     #[inline(always)]
     fn parent(self, total: Pair) -> f64 {
         self.term(total[0] + total[1]) - (self.term(total[0]) + self.term(total[1]))
@@ -180,8 +180,8 @@ impl<W: Weigh, M: Measure> Sweep for TwoClasses<W, M> {
     }
 
     #[inline(always)]
-    fn tally<const ADD: bool>(row: Self::Row, bin: &mut [W::Cell]) {
-        W::tally_class::<ADD>(row, bin);
+    fn for_each_cell(row: Self::Row, add: impl FnMut(usize, W::Cell)) {
+        W::class_cells(row, add);
     }
 
     #[inline(always)]

@@ -18,13 +18,13 @@ pub trait Weigh: Copy + Sync {
     /// The inverse of `Into<f64>`.
     fn cell(sum: f64) -> Self::Cell;
 
-    /// Adds a weight to a place in a bin of class weights, or takes it out.
+    /// The cells that a weight adds to, at a place in a bin of class weights.
     #[inline(always)]
-    fn tally_class<const ADD: bool>((place, weight): (usize, Self::Cell), bin: &mut [Self::Cell]) {
+    fn class_cells((place, weight): (usize, Self::Cell), mut add: impl FnMut(usize, Self::Cell)) {
         if !Self::UNIT {
-            bin[0] += Self::Cell::from(1).signed::<ADD>();
+            add(0, 1.into());
         }
-        bin[usize::from(!Self::UNIT) + place] += weight.signed::<ADD>();
+        add(usize::from(!Self::UNIT) + place, weight);
     }
 }
 

@@ -3,27 +3,46 @@
 use fastrand::Rng;
 
 use super::Groups;
-use crate::data::{Column, Rank};
+use crate::data::Rank;
 use crate::split::sweep::Sweep;
 use crate::split::{Judge, Scene, Shape, Turn};
 
-fn generator(scene: &Scene, turn: &Turn) -> Rng {
-    Rng::with_seed(crate::random::derive(scene.seed, turn.feature.into()))
+fn generator(scene: &Scene, feature: u32) -> Rng {
+    Rng::with_seed(crate::random::derive(scene.seed, feature.into()))
 }
 
-/// The last rank on the left, for a value drawn evenly between those of two ranks, and the series.
-#[inline(always)]
-fn draw(
-    rng: &mut Rng,
-    column: &Column,
-    [low, high]: [u32; 2],
-    has_missing: bool,
-) -> (u32, Option<bool>, Shape) {
-    let (share, side) = (rng.f64(), rng.bool());
-    let missing_left = has_missing.then_some(side && low < high);
-    let value = column.range(low)[1] * (1.0 - share) + column.range(high)[0] * share;
-    let at = if low < high { column.last_rank_within(value, low, high - 1) } else { low };
-    (at, missing_left, Shape::Drawn { missing_left, value })
+/// A threshold drawn evenly between the least and greatest value in a node.
+#[derive(Clone, Copy)]
+pub struct Draw {
+    value: f64,
+    /// Ranks up to `at` go left, and so does `also`.
+    pub at: u32,
+    pub also: u32,
+    missing_left: Option<bool>,
+}
+
+impl Draw {
+    /// `low` and `top` are the extreme ranks, which differ.
+    #[inline(always)]
+    pub fn new(scene: &Scene, feature: u32, [low, top]: [u32; 2], below_top: impl FnOnce() -> u32) -> Self {
+        let (column, mut rng) = (&scene.plan.data.columns[feature as usize], generator(scene, feature));
+        let (share, has_missing) = (rng.f64(), column.missing == Some(top));
+        let high = if has_missing { below_top() } else { top };
+        let missing_left = has_missing.then(|| rng.bool() && low < high);
+        let value = column.range(low)[1] * (1.0 - share) + column.range(high)[0] * share;
+        let at = if low < high { column.last_rank_within(value, low, high - 1) } else { low };
+        Self { value, at, also: if missing_left == Some(true) { top } else { low }, missing_left }
+    }
+
+    /// Enters this cut, at which the sweep stands.
+    #[inline(always)]
+    pub fn submit<S: Sweep>(self, sweep: &S, turn: &Turn, judge: &mut Judge) {
+        if judge.floor_is_per_feature() || sweep.may_beat(judge.floor) {
+            judge
+                .begin::<S>(turn.series(Shape::Drawn { missing_left: self.missing_left, value: self.value }));
+            judge.submit(sweep, self.at, 0);
+        }
+    }
 }
 
 /// Needs no order among the rows. Returns whether the feature varies.
@@ -35,21 +54,17 @@ pub fn random_cut_of_rows<S: Sweep, R: Rank>(
     buffer: &mut [u32],
     judge: &mut Judge,
 ) -> bool {
-    let (entries, packing, column) = (scene.entries(), scene.space.packing, scene.column(turn));
-    let missing = column.missing.unwrap_or(u32::MAX);
+    let (entries, packing) = (scene.entries(), scene.space.packing);
     buffer.iter_mut().zip(entries).for_each(|(rank, &entry)| *rank = ranks[packing.row(entry)].wide());
-    let (low, top, high) = buffer.iter().fold((u32::MAX, 0, 0), |(low, top, high), &rank| {
-        (low.min(rank), top.max(rank), high.max(if rank == missing { 0 } else { rank }))
-    });
+    let (low, top) = buffer.iter().fold((u32::MAX, 0), |(low, top), &rank| (low.min(rank), top.max(rank)));
     if low == top {
         return false;
     }
-    let (at, missing_left, shape) = draw(&mut generator(scene, turn), column, [low, high], top == missing);
-    let also = if missing_left == Some(true) { missing } else { low };
-    judge.begin::<S>(turn.series(shape));
+    let below_top = || buffer.iter().fold(0, |high, &rank| high.max(if rank < top { rank } else { 0 }));
+    let draw = Draw::new(scene, turn.feature, [low, top], below_top);
     sweep.reset();
-    sweep.push_where(entries, buffer, |rank| (rank <= at) | (rank == also));
-    judge.submit(sweep, at, 0);
+    sweep.push_where(entries, buffer, |rank| (rank <= draw.at) | (rank == draw.also));
+    draw.submit(sweep, turn, judge);
     true
 }
 
@@ -59,9 +74,10 @@ pub fn random_cut_of_groups<S: Sweep>(
     (scene, turn): (&Scene, &Turn),
     judge: &mut Judge,
 ) {
-    let (ranks, column, mut rng) = (groups.ranks(), scene.column(turn), generator(scene, turn));
+    let ranks = groups.ranks();
     sweep.reset();
-    if column.categorical {
+    if scene.column(turn).categorical {
+        let mut rng = generator(scene, turn.feature);
         let mut order: Vec<usize> = (0..ranks.len()).collect();
         rng.shuffle(&mut order);
         let taken = rng.u32(1..ranks.len() as u32);
@@ -69,13 +85,11 @@ pub fn random_cut_of_groups<S: Sweep>(
         judge.begin::<S>(turn.series(Shape::Prefix(order.iter().map(|&group| ranks[group]).collect())));
         return judge.submit(sweep, taken, 0);
     }
-    let has_missing = ranks.last() == column.missing.as_ref();
-    let (at, missing_left, shape) =
-        draw(&mut rng, column, [ranks[0], ranks[ranks.len() - 1 - usize::from(has_missing)]], has_missing);
-    (0..ranks.partition_point(|&rank| rank <= at)).for_each(|group| groups.push(group, sweep));
-    if missing_left == Some(true) {
-        groups.push(ranks.len() - 1, sweep);
+    let last = ranks.len() - 1;
+    let draw = Draw::new(scene, turn.feature, [ranks[0], ranks[last]], || ranks[last - 1]);
+    (0..ranks.partition_point(|&rank| rank <= draw.at)).for_each(|group| groups.push(group, sweep));
+    if draw.also == ranks[last] {
+        groups.push(last, sweep);
     }
-    judge.begin::<S>(turn.series(shape));
-    judge.submit(sweep, at, 0);
+    draw.submit(sweep, turn, judge);
 }
