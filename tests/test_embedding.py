@@ -1,6 +1,7 @@
 """The library inside someone else's process."""
 
 import json
+import os
 import runpy
 import subprocess
 import sys
@@ -33,11 +34,11 @@ status = lambda field: int(open("/proc/self/status").read().split(field + ":")[1
 """
 
 
-def run(code):
-    done = subprocess.run(
-        [sys.executable, "-c", PRELUDE + textwrap.dedent(code)], capture_output=True, text=True, timeout=120
-    )
+def run(code, **variables):
+    command = [sys.executable, "-c", PRELUDE + textwrap.dedent(code)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=os.environ | variables)
     assert done.returncode == 0, done.stderr
+    assert "panicked" not in done.stderr
     return done.stdout.strip()
 
 
@@ -164,7 +165,8 @@ print(answer, {"sklearn", "scipy", "pandas", "narwhals", "pluggy"} & set(sys.mod
 
 
 def test_the_web_application_serves_many_clients(tmp_path):
-    dtree_rs.save(cart("gini").fit(LOANS, DEFAULTS), tmp_path / "model")
+    days = [f"2024-01-{day}" for day in range(10, 20)]
+    dtree_rs.save(cart("gini").fit(LOANS.assign(day=np.array(days, "M8[s]")), DEFAULTS), tmp_path / "model")
     server = runpy.run_path(str(ROOT / "examples" / "web" / "serve.py"))["make_server"](tmp_path / "model", 0)
     threading.Thread(target=server.serve_forever).start()
 
@@ -176,10 +178,42 @@ def test_the_web_application_serves_many_clients(tmp_path):
 
     try:
         with ThreadPoolExecutor(4) as pool:
-            assert list(pool.map(ask, LOANS.to_dict("records") * 5)) == DEFAULTS * 5
+            assert list(pool.map(ask, LOANS.assign(day=days).to_dict("records") * 5)) == DEFAULTS * 5
         with pytest.raises(urllib.error.HTTPError) as refused:
             ask({"home": "no"})
         assert "marital" in json.load(refused.value)["error"]
     finally:
         server.shutdown()
         server.server_close()
+
+
+@linux_only
+def test_a_fit_goes_on_where_no_thread_can_start():
+    code = "print(DecisionTreeClassifier(n_jobs=2).fit(X, y).score(X, y))"
+    assert run(code, RUST_MIN_STACK=str(10**15)) == "1.0"
+
+
+def test_the_interpreter_may_exit_while_a_daemon_thread_fits():
+    code = """
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        slow = Slow()
+        forest = RandomForestClassifier(10_000, n_jobs=1)
+        threading.Thread(target=forest.fit, args=(X, y), daemon=True).start()
+        sys.modules["slow"] = slow
+        del slow
+        time.sleep(0.5)
+        print("done")
+    """
+    assert run(code) == "done"
+
+
+def test_help_and_star_imports_need_no_extra():
+    code = """
+        import inspect
+        sys.modules.update(onnx=None, pyspark=None)
+        names = dict(inspect.getmembers(dtree_rs))
+        print("to_onnx" in names, "to_onnx" in dtree_rs.__all__, "export_sql" in names)
+    """
+    assert run(code) == "False False True"

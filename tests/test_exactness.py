@@ -184,3 +184,33 @@ def test_classes_that_do_not_fit_beside_the_row_number():
     y[X[:, 1] > 0.5] %= 2
     tree = cart("gini", max_depth=1).fit(X, y).tree_
     assert (tree.feature[0], tree.threshold[0]) == (1, 0.505)
+
+
+@pytest.mark.parametrize("outputs", range(2, 10))
+@pytest.mark.parametrize("seed", range(3))
+def test_any_number_of_regression_outputs(outputs, seed):
+    X, y, w = problem(seed, "squared_error", n_rows=150, missing=seed == 1, outputs=outputs)
+    tree = forced(cart("squared_error", max_depth=3, min_samples_leaf=1 + 4 * seed), strategy="presorted")
+    tree.fit(X, y, w)
+    w = np.ones(len(y)) if w is None else w
+    assert_greedy(tree, X, y, w, decrease(impurity_of("squared_error"), y, w))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_entropy_of_many_classes_under_fractional_weights(seed):
+    rng = np.random.default_rng(seed)
+    X, y, w = rng.random((200, 3)).round(2), rng.integers(0, 5, 200), rng.random(200) ** (1 + 3 * seed)
+    tree = forced(cart("entropy", max_depth=3, min_samples_leaf=1 + 3 * seed), strategy="presorted")
+    assert_greedy(tree.fit(X, y, w), X, y, w, decrease(IMPURITIES["entropy"], y, w))
+
+
+@pytest.mark.parametrize("criterion", CLASSIFICATION + REGRESSION)
+@pytest.mark.parametrize("seed", range(6))
+def test_random_cuts_are_the_same_by_row_and_by_column(criterion, seed):
+    X, y, w = problem(seed, criterion, n_rows=3000, outputs=1 + (seed == 4))
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([X, rng.normal(size=(3000, 35))]).astype(np.float32 if seed < 3 else float)
+    X[rng.random(X.shape) < 0.2 * (seed % 2)] = np.nan
+    estimator = cart(criterion, splitter="random", random_state=seed, max_depth=14, n_jobs=1 + seed % 2)
+    estimator.set_params(max_features=9 if seed == 2 else None)
+    assert_same_tree(estimator.fit(X, y, w), forced(estimator, strategy="sort").fit(X, y, w), exact=True)

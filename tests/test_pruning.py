@@ -8,7 +8,7 @@ from helpers import cart, column, mixed_table
 from pages import run_page
 from reference import assert_same_tree, problem
 from sklearn.base import clone
-from sklearn.model_selection import KFold, PredefinedSplit, cross_val_score
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, cross_val_score
 
 import dtree_rs
 from dtree_rs import C45Classifier, ID3Classifier, prune
@@ -301,3 +301,17 @@ def test_given_folds_number_the_rows_of_weight_zero_too():
         for rows in (slice(None), w > 0)
     ]
     np.testing.assert_allclose(paths[0].mean_score, paths[1].mean_score)
+
+
+def test_ccp_cv_keeps_the_subtree_that_it_reports():
+    X, y = np.repeat([0, 1, 2], 5)[:, None], [0, 0, 1, 1, 1] * 3
+    tree = cart("gini", pruning="ccp_cv").fit(X, y)
+    assert [tree.get_n_leaves()] == tree.pruning_path_.n_leaves.tolist() == [1]
+    assert cart("gini", ccp_alpha=tree.ccp_alpha_).fit(X, y).get_n_leaves() == 1
+
+
+def test_folds_from_a_generator_serve_every_fit():
+    X, y = np.arange(40)[:, None], np.arange(40) % 7 < 3
+    folds = GroupKFold(4).split(X, y, np.arange(40) % 8)
+    tree = cart("gini", pruning=CostComplexityCV(folds))
+    assert tree.fit(X, y).ccp_alpha_ == tree.fit(X, y).ccp_alpha_

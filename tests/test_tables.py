@@ -291,3 +291,70 @@ def test_extra_columns_never_get_in_the_way():
 
 def test_a_row_of_weight_zero_does_not_make_a_column_text():
     assert Classifier().fit([[0], [1], [2], [3], ["?"]], [*Y, 1], [1, 1, 1, 1, 0]).tree_.threshold[0] == 1.5
+
+
+def test_a_list_of_dicts_is_a_table():
+    rows = [{name: value for name, value in row.items() if value != 70} for row in LOANS.to_dict("records")]
+    assert_same_tree(Classifier().fit(rows, DEFAULTS), Classifier().fit(pd.DataFrame(rows), DEFAULTS))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [Decimal(10**18 + step) for step in range(4)],
+        [0.5, 2**60, 2**60 + 1, 2**60 + 2],
+        pa.chunked_array([[Decimal(10**30 + step) for step in range(4)]], pa.decimal128(38, 0)),
+    ],
+)
+def test_large_identifiers_of_any_type_are_refused_or_kept_apart(values):
+    with pytest.raises(ValueError, match=r"'id'.*too little"):
+        Classifier().fit({"id": values}, Y)
+    assert Classifier(categorical_features=["id"]).fit({"id": values}, Y).score({"id": values}, Y) == 1
+
+
+@pytest.mark.parametrize("categorical", ["from_dtype", ["x"]])
+def test_long_decimals_are_not_merged(categorical):
+    values = [1 + step * Decimal("1e-25") for step in range(4)]
+    with pytest.raises(ValueError, match=r"'x'.*too little"):
+        Classifier(categorical_features=categorical).fit({"x": values}, Y)
+
+
+@pytest.mark.parametrize("y", [[1, 1, 2**63 + 1, 2**63 + 2], [1.0, 1.0, 2**60, 2**60 + 1]])
+def test_large_labels_stay_apart(y):
+    assert Classifier().fit(column(0, 1, 2, 3), y).predict(column(0, 1, 2, 3)).tolist() == y
+
+
+def test_an_integer_beyond_float64_is_named():
+    with pytest.raises(ValueError, match=r"'a'.*too large"):
+        Classifier().fit({"a": [0, 1, 2, 3]}, Y).predict({"a": 10**400})
+
+
+def test_far_dates_keep_their_order_beside_nanoseconds():
+    near = [pd.Timestamp(f"2020-01-0{day}").as_unit("ns") for day in (1, 2)]
+    tree = Classifier().fit({"end": [*near, dt.datetime(9999, 1, 1), dt.datetime(9999, 1, 2)]}, Y)
+    assert tree.predict({"end": [dt.datetime(1700, 1, 1), dt.datetime(9000, 1, 1)]}).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("form", ["%d-%b-%Y", "%d %B %Y", "%b %d, %Y"])
+def test_dates_with_month_names_do_not_train_as_categories(form):
+    with pytest.raises(ValueError, match="dates written as text"):
+        Classifier().fit({"day": list(pd.date_range("2020-01-01", periods=40).strftime(form))}, Y * 10)
+
+
+def test_a_mask_of_python_booleans_is_a_mask():
+    mask = pd.Series([True, False], dtype=object)
+    tree = Classifier(categorical_features=mask).fit(np.arange(8).reshape(4, 2), Y)
+    assert tree.model_.schema.categorical_mask() == [True, False]
+
+
+@pytest.mark.parametrize("labels", [["0", "1"], [dt.date(2020, 1, 1), dt.date(2021, 1, 1)]])
+def test_class_weight_takes_any_label(labels):
+    tree = Classifier(class_weight={labels[1]: 3}).fit(column(0, 0), labels)
+    assert tree.predict_proba(column(0)).tolist() == [[0.25, 0.75]]
+
+
+def test_new_levels_give_one_warning_however_many_come():
+    model = Classifier().fit({"job": list("aabb")}, Y).model_
+    with pytest.warns(UserWarning, match="holds none") as caught:
+        [model.predict({"job": f"new {index}"}) for index in range(5)]
+    assert len({str(warning.message) for warning in caught}) == 1

@@ -1,6 +1,7 @@
 """Exact, fast decision trees with a Rust core and criteria as plugins."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 # Names load on first use, so that an application that only predicts never imports scikit-learn.
@@ -86,8 +87,12 @@ _HOMES = {
     "Tree": "_tree",
 }
 _MODULES = ("criteria", "pruning", "stopping", "testing", "spark")
-
-__all__ = list(_HOMES)
+_OPTIONAL = {
+    "_export.charts": "matplotlib",
+    "_export.plot_tree": "matplotlib",
+    "_export.onnx": "onnx",
+    "spark": "pyspark",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -95,6 +100,8 @@ def __getattr__(name: str) -> Any:
         return import_module(f".{name}", __name__)
     if name == "__version__":
         return import_module("importlib.metadata").version("dtree-rs")
+    if name == "__all__":
+        return [name for name in __dir__() if name in _HOMES]
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
@@ -102,4 +109,6 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, *_MODULES]
+    """`help` and `import *` load every name, so those whose extra is not installed are left out."""
+    lacking = [home for home, package in _OPTIONAL.items() if find_spec(package) is None]
+    return [name for name in (*_HOMES, *_MODULES) if _HOMES.get(name, name) not in lacking]

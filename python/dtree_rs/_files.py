@@ -55,6 +55,7 @@ def to_parts(model: Model) -> list[bytes]:
 def _replace(path: Path, parts: Iterable[bytes]) -> None:
     if path.exists() and not path.is_file():
         raise ValueError(f"{path} is not a regular file.")
+    path.parent.resolve(strict=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:

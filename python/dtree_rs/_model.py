@@ -60,6 +60,10 @@ class Model:
     boosting: Boosting | None = None
     """How the trees add up. Without it, they are averaged."""
 
+    def __post_init__(self) -> None:
+        for classes in self.classes or ():
+            classes.flags.writeable = False
+
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """Each row's class or predicted value; a column for each output if there are several."""
         return self._predict(self.schema.encode(X), n_jobs)

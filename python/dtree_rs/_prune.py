@@ -4,13 +4,11 @@ import copy
 from dataclasses import replace
 from typing import Any, TypeVar
 
-import numpy as np
-
 from ._estimators.single import SingleTree
 from ._input import targets
+from ._input.weights import read_weights, rows_with_weight, weigh_classes
 from ._plugins.pruner import PruningContext, as_pruner, run_pruner
-from ._training import rows_with_weight
-from .pruning import _last_within
+from .pruning import _effective, _last_within
 
 Estimator = TypeVar("Estimator", bound=SingleTree)
 
@@ -30,19 +28,20 @@ def prune(
     columns = targets.columns_of(y, x.shape[0])
     if len(columns) != est.n_outputs_:
         raise ValueError(f"y has {len(columns)} columns, but the tree has {est.n_outputs_} outputs.")
-    weights = targets.read_weights(sample_weight, x.shape[0])
+    weights = read_weights(sample_weight, x.shape[0])
     if model.classes is None:
         truth = targets.read_values(columns)
     else:
         truth, known = targets.match_classes(columns, model.classes)
         # Every subtree gets a row of an unknown class wrong, so it cannot tell them apart.
         weights = known * (1.0 if weights is None else weights)
-        weights = targets.weigh_classes(getattr(est, "class_weight", None), truth, weights)
+        weights = weigh_classes(getattr(est, "class_weight", None), truth, weights)
     rows_with_weight(weights)
     context = PruningContext(x, truth, weights)
     if isinstance(method, str) and method == "ccp":
-        alphas = tree._core.weakest_links()[0]
-        losses = context._evidence().losses_by_alpha(tree._core, np.maximum(alphas, 5e-324))
+        alphas, _, n_leaves = tree._core.weakest_links()
+        alphas = _effective(alphas, n_leaves[0] < tree.n_leaves)
+        losses = context._evidence().losses_by_alpha(tree._core, alphas)
         context.fitted["ccp_alpha_"] = alpha = float(alphas[_last_within(-losses, 0)])
         pruned = tree._with(tree._core.prune_at(alpha))
     else:

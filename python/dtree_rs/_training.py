@@ -8,23 +8,11 @@ import numpy as np
 from . import _core
 from ._input import features, targets
 from ._input.table import Table
-from ._input.targets import count_scale
+from ._input.weights import count_scale, read_weights, rows_with_weight, weigh_classes
 from ._plugins import scoring, stopping
 from ._settings import Settings
 from ._tree import Tree
-from ._types import Array, Floats
 from .criteria import SquaredError
-
-
-def rows_with_weight(weights: Floats | None) -> Array | None:
-    """The rows that exist, or None if all do."""
-    if weights is None or weights.all():
-        return None
-    if not weights.any():
-        raise ValueError(
-            "Sample weights, times any class weights, are all zero; at least one must be non-zero."
-        )
-    return np.flatnonzero(weights)
 
 
 class Training:
@@ -56,8 +44,8 @@ class Training:
         self.n_rows = table.n_rows
         columns = targets.columns_of(y, table.n_rows, multi_output)
         self.targets = targets.read_values(columns) if task == "regression" else targets.read_classes(columns)
-        weights = targets.read_weights(sample_weight, table.n_rows)
-        weights = targets.weigh_classes(class_weight, self.targets, weights, balance_by_weight)
+        weights = read_weights(sample_weight, table.n_rows)
+        weights = weigh_classes(class_weight, self.targets, weights, balance_by_weight)
         self.kept = rows_with_weight(weights)
         self.schema, self.x = features.learn(table, categorical_features, algorithm, self.kept)
 

@@ -1,5 +1,6 @@
 """The built-in pruners."""
 
+from collections.abc import Iterator
 from statistics import NormalDist
 from typing import Any
 
@@ -30,6 +31,8 @@ class CostComplexityCV(Pruner):
 
     def __init__(self, cv: Any = 10, rule: str = "1se", scoring: Any = None) -> None:
         self.cv = _checks.whole("cv", cv, 2) if _checks.is_whole(cv) else cv
+        if isinstance(cv, Iterator):
+            self.cv = list(cv)
         self.rule, self.scoring = _checks.choice("rule", rule, ("1se", "min")), scoring
 
     def prune(self, tree: Tree, context: PruningContext) -> Tree:
@@ -41,6 +44,7 @@ class CostComplexityCV(Pruner):
         alphas = np.append(
             np.sqrt(starts[:-1]) * np.sqrt(starts[1:]), 2 * max(starts[-1], np.ptp(impurities))
         )
+        alphas = _effective(alphas, n_leaves[0] < tree.n_leaves)
         splits = folds(self.cv, context)
         scores = np.array(
             [
@@ -62,7 +66,12 @@ class CostComplexityCV(Pruner):
             mean_score=mean,
             std_error=error,
         )
-        return tree._with(tree._core.prune_at(alphas[chosen])) if chosen else tree
+        return tree._with(tree._core.prune_at(alphas[chosen])) if alphas[chosen] > 0 else tree
+
+
+def _effective(alphas: Any, has_idle_splits: bool) -> Any:
+    """`ccp_alpha=0` prunes nothing, so the subtree without the splits that gain nothing needs more."""
+    return np.maximum(alphas, np.finfo(float).tiny) if has_idle_splits else alphas
 
 
 def _last_within(scores: Any, margin: float) -> int:

@@ -43,9 +43,10 @@ class Estimator(BaseEstimator):
         """Replaces the whole fitted state. Nothing that can fail comes after this in a fit."""
         attributes.update(model._attributes(), model_=model)
         state = self.__dict__
-        for name in [name for name in state if name.endswith("_") and not name.startswith("_")]:
-            del state[name]
+        stale = [name for name in state if name.endswith("_") and name[0] != "_" and name not in attributes]
         state.update(attributes)
+        for name in stale:
+            del state[name]
 
     @property
     def feature_importances_(self) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .. import _checks, _core
-from .._input.targets import count_scale
+from .._input.weights import count_scale
 from .._model import Model
 from .._progress import progress_bar
 from .._training import Training

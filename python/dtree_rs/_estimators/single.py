@@ -119,8 +119,7 @@ class SingleTree(Estimator):
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
         """Each row's class or predicted value; a column for each output if there are several."""
-        x = self._encode(X)
-        return self.model_._predict(x, self.n_jobs)
+        return super().predict(X)
 
     def apply(self, X: Any, check_input: bool = True) -> Array:
         """The leaf that each row reaches; where it reaches several, the one with most of it."""

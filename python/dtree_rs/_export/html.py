@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._conditions import SPREAD, Condition
+from .._conditions import Condition
 from .._display import show_level, show_rounded, show_time
 from .._input import targets
 from .._input.column import TIME_KINDS
@@ -50,7 +50,7 @@ def export_html(model: Any, X: Any = None, y: Any = None) -> str:
         "classes": [
             {"name": one_line(name), "colour": class_colour(index)} for index, name in enumerate(classes)
         ],
-        "spreads": bool((tree._nodes["missing"] == SPREAD).any()),
+        "spreads": tree._spreads,
         "summary": f"{tree.n_leaves} leaves, depth {tree.max_depth}",
     }
     # With no "<" in it, the data cannot end its script element.

@@ -3,6 +3,7 @@
 import datetime as dt
 import sys
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from numbers import Number
 from typing import Any, Literal, SupportsFloat
 
@@ -64,10 +65,11 @@ class Column:
 
     def merges_as_float(self) -> bool:
         """Whether float64 would make two different values equal."""
-        values = self.values if self.levels is None else np.array(self.levels)
-        if values.dtype.kind in "fb" and values.itemsize <= 8:
+        if self.levels is not None:
+            return len(set(map(float, self.levels))) < len(self.levels)
+        if self.values.dtype.kind in "fb" and self.values.itemsize <= 8:
             return False
-        exact = values if self.levels is not None else values[~self.is_missing()]
+        exact = self.values[~self.is_missing()]
         if exact.dtype.kind in "mM":
             ticks = exact.view(np.int64)
             if (
@@ -161,17 +163,12 @@ def from_codes(
     elif all(issubclass(one, Number | np.bool_) for one in types):
         kind = "boolean" if types <= {bool, np.bool_} else "number"
     if kind in TIME_KINDS:
-        column = Column(
-            kind,
-            np.array([*map(_as_numpy_time, levels), "NaT"], dtype="m8" if kind == "duration" else "M8")[
-                codes
-            ],
-        )
+        times = _as_times(levels, "m8" if kind == "duration" else "M8")
         if not declared:
-            return column
-        levels = Column(kind, np.array(list(map(_as_numpy_time, levels)))).numbers().tolist()
+            return Column(kind, times[codes])
+        levels = Column(kind, times[:-1]).numbers().tolist()
     else:
-        levels = list(map(_plain, levels))
+        levels = [_plain(level, name) for level in levels]
     return Column(kind, codes, None, levels, declared, ordered)
 
 
@@ -182,6 +179,13 @@ def _as_time_if_so(value: Any) -> Any:
     return getattr(value, "start_time", value)
 
 
+def _as_times(levels: list[Any], code: str) -> Array:
+    """The levels and then NaT. Nanoseconds span only six centuries, and wrap around beyond them."""
+    times = [*map(_as_numpy_time, levels), np.dtype(code).type("NaT", "us")]
+    coarse = np.array([time.astype(f"{code}[us]") for time in times])
+    return coarse if (np.abs(coarse[:-1].view(np.int64)) >= 2**63 // 1000).any() else np.array(times)
+
+
 def _as_numpy_time(value: Any) -> Any:
     if hasattr(value, "to_numpy"):
         return value.to_numpy()
@@ -190,14 +194,20 @@ def _as_numpy_time(value: Any) -> Any:
     return np.timedelta64(value) if isinstance(value, dt.timedelta | np.timedelta64) else np.datetime64(value)
 
 
-def _plain(value: Any) -> str | int | float:
+def _plain(value: Any, name: str) -> str | int | float:
     """A level as a string or a built-in number."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, int):
+        if abs(value) > sys.float_info.max:
+            raise ValueError(f"{name} holds an integer that is too large for float64.")
         return value if type(value) is bool else int(value)
     if isinstance(value, SupportsFloat) and not isinstance(value, str):
-        return float(value)
+        number = float(value)
+        # Databases hand over large identifiers as decimals.
+        if isinstance(value, Decimal) and EXACT_INTEGERS <= abs(number) < np.inf and value == int(value):
+            return int(value)
+        return number
     return str.__str__(value) if isinstance(value, str) else str(value)

@@ -9,7 +9,9 @@ from .._types import Array
 # Signs, currencies, percent, exponents, and any way of writing decimals and thousands.
 _NUMBER = re.compile(r"[\s(+\-\u2212$€£¥]*(\d[\d.,'\u2019\s]*|[.,]\d+)([eE][+-]?\d+)?[\s)%$€£¥\-]*")
 _UNIT = re.compile(r"[-+\d.,]*\d( ?[^\d\s.,]{1,10})")
-_DATE = re.compile(r"\s*\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T]\d.*)?\s*")
+_DATE = re.compile(
+    r"\s*(\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\2\d{1,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})(,?[ T]\d.*)?\s*"
+)
 _FEW_LEVELS = 20
 """Up to this many whole numbers written as text are taken to be codes."""
 

@@ -51,6 +51,7 @@ def _listed(wanted: Any, table: Table) -> set[int] | None:
     if isinstance(wanted, str) and wanted == "from_dtype":
         return None
     items = np.asarray([] if wanted is None else wanted)
+    items = np.array(items.tolist()) if items.dtype == object else items
     if items.ndim != 1 or (items.size and items.dtype.kind not in "biuUO"):
         _checks.refuse(
             "categorical_features", wanted, "'from_dtype' or a list of names, of indices or of booleans"
@@ -68,6 +69,13 @@ def _listed(wanted: Any, table: Table) -> set[int] | None:
     return {places[item] for item in (() if wanted is None else wanted)}
 
 
+def _refuse_merged(label: str) -> None:
+    raise ValueError(
+        f"{label} holds values that differ by too little for float64 to tell them apart. Subtract an "
+        "offset or round them; or, if they are whole identifiers, list the column in categorical_features."
+    )
+
+
 def _describe(column: Column, label: str, chosen: bool | None, algorithm: Algorithm) -> Feature:
     """`chosen` is whether `categorical_features` lists the column, or None if it goes by type."""
     if column.kind == "text" and column.is_missing().all():
@@ -75,10 +83,7 @@ def _describe(column: Column, label: str, chosen: bool | None, algorithm: Algori
     is_text = column.kind == "text"
     if algorithm != "id3" and not chosen and not is_text and not (column.declared and chosen is None):
         if column.merges_as_float():
-            raise ValueError(
-                f"{label} holds values that differ by too little for float64 to tell them apart. Subtract an "
-                "offset or round them; or, if they are identifiers, list the column in categorical_features."
-            )
+            _refuse_merged(label)
         return Feature(column.kind)
     if algorithm != "id3" and chosen is False:
         raise ValueError(f"{label} holds text, but categorical_features does not list it.")
@@ -87,6 +92,8 @@ def _describe(column: Column, label: str, chosen: bool | None, algorithm: Algori
     levels = [level for level, count in zip(levels, counts.tolist(), strict=True) if count]
     if any(type(level) is float and np.isinf(level) for level in levels):
         raise ValueError(f"{label} contains infinity.")
+    if not is_text and len(set(levels)) < len(levels):
+        _refuse_merged(label)
     if not chosen and not column.declared:
         if is_text:
             refuse_disguised(label, levels, counts[counts > 0])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array, Encoded
-from .column import Column, Kind
+from .column import EXACT_INTEGERS, Column, Kind
 from .table import ENGINE_TYPES, Table, select
 
 _NUMERIC = ("number", "boolean")
@@ -65,9 +65,8 @@ class Feature:
         problem = f"{label} holds none of the levels that it held in training"
         if len(levels) > 1 and all(loosely(level) in known for level in levels):
             raise ValueError(f"{problem}: {levels[0]!r} was written {known[loosely(levels[0])]!r} there.")
-        warnings.warn(
-            f"{problem}: it has {levels[:3]} where training had {list(self.codes)[:3]}.", stacklevel=5
-        )
+        # Python remembers each different warning for ever, so this one never quotes the new values.
+        warnings.warn(f"{problem}, such as {list(self.codes)[:3]}.", stacklevel=5)
 
 
 NUMBER = Feature()
@@ -147,7 +146,7 @@ class Schema:
             elif (
                 feature.levels is not None
                 or feature.kind not in _NUMERIC
-                or type(value) not in (float, int, bool)
+                or not (type(value) is float or (type(value) in (int, bool) and abs(value) <= EXACT_INTEGERS))
             ):
                 return None
             values.append(value)

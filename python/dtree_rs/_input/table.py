@@ -2,7 +2,8 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -73,11 +74,13 @@ class Table:
             self._sparse, shape = data, data.shape
         elif isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
             shape = self._read_named(data)
+        elif isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+            shape = self._read_named(_as_columns(data))
         elif (frame := as_narwhals(data)) is not None:
             self._frame, shape = frame, frame.shape
             self._name(getattr(frame, "columns", ()))
         else:
-            self._array = _as_array(data)
+            self._array = as_array(data)
             shape = self._array.shape
         if len(shape) != 2:
             raise ValueError(
@@ -105,9 +108,7 @@ class Table:
         columns = [data[name] for name in names]
         if all(np.ndim(column) == 0 for column in columns):
             columns = [[column] for column in columns]
-        self._columns = [
-            _as_array(one) if (series := as_narwhals(one)) is None else series for one in columns
-        ]
+        self._columns = [as_array(one) if (series := as_narwhals(one)) is None else series for one in columns]
         shapes = {column.shape for column in self._columns}
         if len(shapes) > 1 or any(len(shape) != 1 for shape in shapes):
             raise ValueError(
@@ -156,7 +157,12 @@ class Table:
         )
 
 
-def _as_array(data: Any) -> Array:
+def _as_columns(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    """A name that a row lacks is a missing value."""
+    return {name: [row.get(name) for row in rows] for name in dict.fromkeys(chain.from_iterable(rows))}
+
+
+def as_array(data: Any) -> Array:
     if isinstance(data, np.ma.MaskedArray):
         return data
     array = np.asarray(data)

@@ -1,4 +1,4 @@
-"""Labels, target values and weights."""
+"""Labels and target values."""
 
 import warnings
 from dataclasses import dataclass
@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils.class_weight import compute_class_weight
 
-from .. import _checks, _core
+from .. import _core
 from .._types import Array, Floats
 from .column import factorize, is_null
-from .table import as_narwhals, is_sparse, read_column
+from .table import as_array, as_narwhals, is_sparse, read_column
 
 MAX_CLASSES = 2**16
 
@@ -40,11 +39,6 @@ class Targets:
         )
 
 
-def count_scale(weights: Floats | None) -> float:
-    """What makes counts of weights: methods that count rows need their mean to be at least 1."""
-    return 1.0 if weights is None else max(1.0, 1 / float(weights[weights > 0].mean()))
-
-
 def columns_of(y: Any, n_rows: int, multi_output: bool = True) -> list[Any]:
     """Each output as a flat array or a narwhals series."""
     if y is None:
@@ -54,10 +48,9 @@ def columns_of(y: Any, n_rows: int, multi_output: bool = True) -> list[Any]:
     if (wrapped := as_narwhals(y)) is not None:
         shape, columns = wrapped.shape, [wrapped] if len(wrapped.shape) == 1 else list(wrapped.iter_columns())
     else:
-        array = y if isinstance(y, np.ma.MaskedArray) else np.asarray(y)
-        if array.dtype.kind == "U" and isinstance(y, list | tuple):
-            objects = np.array(y, dtype=object)
-            array = array if all(isinstance(label, str) for label in objects.flat) else objects
+        array = as_array(y)
+        if isinstance(y, list | tuple) and all(isinstance(label, str) for label in array.flat):
+            array = array.astype(str)
         shape, columns = array.shape, [array] if array.ndim < 2 else list(array.T)
     if len(shape) not in (1, 2) or not columns or (len(columns) > 1 and not multi_output):
         raise ValueError(
@@ -139,65 +132,13 @@ def _encode_objects(labels: Array) -> tuple[Array, Array]:
         classes, indices = _encode_labels(
             np.array(found, dtype=None if max(map(abs, found)) < 2**63 else str)
         )
-        if classes.dtype.kind != "U":
+        if classes.dtype.kind != "U" and len(classes) == len(found):
             return classes, indices[codes]
     try:
         order = sorted(range(len(found)), key=found.__getitem__)
     except TypeError:
         order = sorted(range(len(found)), key=lambda code: (type(found[code]).__name__, str(found[code])))
     return np.fromiter(found, object, len(found))[order], np.argsort(order)[codes]
-
-
-def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    try:
-        weights = np.ma.filled(np.ma.array(sample_weight, dtype=np.float64, copy=True), np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold numbers: {error}") from error
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}.")
-    if not np.isfinite(weights).all():
-        raise ValueError("sample_weight contains NaN or infinity.")
-    if (weights < 0).any():
-        raise ValueError("Negative values in sample_weight are not allowed.")
-    return weights
-
-
-def weigh_classes(
-    class_weight: Any, targets: Targets, weights: Floats | None, by_weight: bool = False
-) -> Floats | None:
-    """The weights times each row's class weight, over all outputs.
-
-    "balanced" evens out the classes' rows, or with `by_weight` their weights.
-    """
-    if class_weight is None or targets.classes is None:
-        return weights
-    n_outputs = len(targets.classes)
-    each = (
-        class_weight
-        if isinstance(class_weight, list)
-        else [class_weight] * (n_outputs if isinstance(class_weight, str) else 1)
-    )
-    if len(each) != n_outputs or not all(isinstance(one, dict) or one == "balanced" for one in each):
-        _checks.refuse(
-            "class_weight", class_weight, f"'balanced' or a dict for each of the {n_outputs} output(s)"
-        )
-    product = np.ones(len(targets.y)) if weights is None else weights
-    for wanted, classes, indices in zip(each, targets.classes, targets.y.T, strict=True):
-        if isinstance(wanted, dict):
-            factors = compute_class_weight(wanted, classes=classes, y=classes)
-        else:
-            counts = np.bincount(
-                indices, weights if by_weight or weights is None else weights > 0, len(classes)
-            )
-            factors = counts.sum() / np.where(counts > 0, np.count_nonzero(counts) * counts, 1)
-        if not (np.isfinite(factors) & (factors >= 0)).all():
-            _checks.refuse("class_weight", class_weight, "finite and not negative")
-        product = product * factors[indices]
-    return product
 
 
 def match_classes(columns: list[Any], classes: tuple[Array, ...]) -> tuple[Targets, Array]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import _checks, _core
-from .._input.targets import Targets, count_scale
+from .._input.targets import Targets
+from .._input.weights import count_scale
 from .._tree import Tree
 from .._types import Array, Encoded, Floats
 from .base import Plugin

@@ -18,7 +18,8 @@ pub fn to_python(error: Error) -> PyErr {
 
 /// Calls into Python from inside a job. An exception travels through the core unchanged.
 pub fn callback<T>(call: impl for<'py> FnOnce(Python<'py>) -> PyResult<T>) -> dtree_core::Result<T> {
-    Python::attach(call).map_err(|error| Error::Callback(Box::new(error)))
+    // A daemon thread can still be at work when the interpreter shuts down.
+    Python::try_attach(call).ok_or(Error::Interrupted)?.map_err(|error| Error::Callback(Box::new(error)))
 }
 
 /// Runs a job that other Python threads can run beside, and that Ctrl-C stops.

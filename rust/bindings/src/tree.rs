@@ -98,16 +98,16 @@ impl Tree {
         Ok((paths.starts.into_pyarray(py), paths.nodes.into_pyarray(py), paths.shares.into_pyarray(py)))
     }
 
-    fn depths<'py>(&self, py: Python<'py>) -> Array<'py, u32> {
-        self.0.depths().into_pyarray(py)
+    fn depths<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
+        Ok(self.0.depths().map_err(to_python)?.into_pyarray(py))
     }
 
-    fn parents<'py>(&self, py: Python<'py>) -> Array<'py, u32> {
-        self.0.parents().into_pyarray(py)
+    fn parents<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
+        Ok(self.0.parents().map_err(to_python)?.into_pyarray(py))
     }
 
-    fn importances<'py>(&self, py: Python<'py>) -> Array<'py, f64> {
-        self.0.importances().into_pyarray(py)
+    fn importances<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, f64>> {
+        Ok(self.0.importances().map_err(to_python)?.into_pyarray(py))
     }
 
     fn collapse(&self, py: Python, nodes: PyReadonlyArray1<usize>) -> PyResult<Self> {

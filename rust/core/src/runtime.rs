@@ -75,10 +75,11 @@ impl<'a> Runtime<'a> {
             return job();
         }
         self.pooled.store(true, Relaxed);
+        let mut job = Some(job);
         let outcome = rayon::ThreadPoolBuilder::new().num_threads(threads).build_scoped(
             |worker| worker.run(),
             |pool| {
-                let (sender, receiver) = mpsc::channel();
+                let ((sender, receiver), job) = (mpsc::channel(), job.take().expect("the job runs once"));
                 pool.in_place_scope(|scope| {
                     scope.spawn(move |_| drop(sender.send(job())));
                     loop {
@@ -92,7 +93,8 @@ impl<'a> Runtime<'a> {
             },
         );
         self.pooled.store(false, Relaxed);
-        outcome.map_err(|_| Error::OutOfMemory)?
+        // Where no thread can be started, as under a limit on processes, this one does the work.
+        outcome.unwrap_or_else(|_| job.take().expect("the job has not run")())
     }
 
     /// The threads that [`Self::map`] would use here.

@@ -7,7 +7,7 @@ use crate::{Result, Tree, memory};
 /// The mean loss on the evidence of the tree pruned at each alpha. An alpha of 0 prunes nothing.
 pub fn losses_by_alpha(tree: &Tree, evidence: &Evidence, alphas: &[f64]) -> Result<Vec<f64>> {
     evidence.check_loss(tree)?;
-    let (links, parents) = (WeakestLinks::new(tree)?, tree.parents());
+    let (links, parents) = (WeakestLinks::new(tree)?, tree.parents()?);
     // Stage 0 is the whole tree, and stage `s + 1` is subtree `s`.
     let stage = |node: usize| links.steps[node] as usize + 1;
     let mut changes: Vec<f64> = memory::zeroed(links.alphas.len() + 1)?;

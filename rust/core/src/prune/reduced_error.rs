@@ -2,13 +2,14 @@
 
 use super::evidence::Evidence;
 use crate::split::TIE;
+use crate::tree::ancestry;
 use crate::{Result, Tree, memory};
 
 /// The smallest subtree with the least loss on the evidence. A row that is spread over branches
 /// counts in each by its share.
 pub fn reduced_error(tree: &Tree, evidence: &Evidence) -> Result<Tree> {
     evidence.check_loss(tree)?;
-    let parents = tree.parents();
+    let parents = tree.parents()?;
     let mut as_leaf: Vec<f64> = memory::zeroed(parents.len())?;
     let mut as_subtree: Vec<f64> = memory::zeroed(parents.len())?;
     evidence.route(tree, |row, ends| {
@@ -16,11 +17,10 @@ pub fn reduced_error(tree: &Tree, evidence: &Evidence) -> Result<Tree> {
             let loss =
                 |node: usize| share * evidence.sample.weight(row) * evidence.loss(row, tree.value(node));
             as_subtree[end] += loss(end);
-            let path = std::iter::successors(Some(end), |&node| (node > 0).then(|| parents[node] as usize));
-            path.for_each(|node| as_leaf[node] += loss(node));
+            ancestry(&parents, end).for_each(|node| as_leaf[node] += loss(node));
         }
     })?;
-    let mut cut = Vec::new();
+    let mut cut = memory::reserved(parents.len())?;
     for id in (0..parents.len()).rev() {
         if as_leaf[id] <= as_subtree[id] * (1.0 + TIE) {
             as_subtree[id] = as_leaf[id];

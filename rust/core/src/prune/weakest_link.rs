@@ -57,7 +57,12 @@ impl WeakestLinks {
         for id in (0..n_nodes).rev().filter(|&id| !tree.nodes[id].is_leaf()) {
             let mut below = BinaryHeap::new();
             for &child in tree.children_of(id) {
-                below.append(&mut std::mem::take(&mut heaps[child as usize]));
+                let mut other = std::mem::take(&mut heaps[child as usize]);
+                if other.len() > below.len() {
+                    std::mem::swap(&mut below, &mut other);
+                }
+                below.try_reserve(other.len() + 1)?;
+                below.append(&mut other);
             }
             let (mut worth, mut leaves) = (worth(id), filled(id).max(2) as f64 - 1.0);
             while below.peek().is_some_and(|link| link.alpha >= worth / leaves) {
@@ -86,6 +91,9 @@ impl WeakestLinks {
         for (alpha, id) in inner {
             let mut last = path.alphas.len() - 1;
             if alpha > path.alphas[last] * (1.0 + TIE) {
+                path.alphas.try_reserve(1)?;
+                path.impurities.try_reserve(1)?;
+                path.n_leaves.try_reserve(1)?;
                 path.alphas.push(alpha);
                 path.impurities.push(path.impurities[last]);
                 path.n_leaves.push(path.n_leaves[last]);

@@ -13,7 +13,7 @@ pub use ensemble::Ensemble;
 pub use paths::Paths;
 use predict::Prediction;
 
-use crate::Result;
+use crate::{Result, memory};
 
 /// [`Node::feature`] of a leaf.
 pub const LEAF: i32 = -2;
@@ -124,6 +124,11 @@ impl Parts {
     }
 }
 
+/// A node and those above it, given each node's parent.
+pub(crate) fn ancestry(parents: &[u32], node: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(node), |&node| (node > 0).then(|| parents[node] as usize))
+}
+
 /// [`Parts`] that are known to form a tree.
 #[derive(Debug)]
 pub struct Tree {
@@ -155,23 +160,23 @@ impl Tree {
         self.parts
     }
 
-    pub fn depths(&self) -> Vec<u32> {
-        let mut depths = vec![0; self.nodes.len()];
+    pub fn depths(&self) -> Result<Vec<u32>> {
+        let mut depths: Vec<u32> = memory::zeroed(self.nodes.len())?;
         for node in 0..depths.len() {
             for &child in self.children_of(node) {
                 depths[child as usize] = depths[node] + 1;
             }
         }
-        depths
+        Ok(depths)
     }
 
     /// Each node's parent; the root is its own.
-    pub fn parents(&self) -> Vec<u32> {
-        let mut parents = vec![0; self.nodes.len()];
+    pub fn parents(&self) -> Result<Vec<u32>> {
+        let mut parents: Vec<u32> = memory::zeroed(self.nodes.len())?;
         for node in 0..parents.len() {
             self.children_of(node).iter().for_each(|&child| parents[child as usize] = node as u32);
         }
-        parents
+        Ok(parents)
     }
 
     /// What a split is worth: its gain times its node's share of the training weight.
@@ -180,11 +185,11 @@ impl Tree {
     }
 
     /// The summed worth of each feature's splits.
-    pub fn importances(&self) -> Vec<f64> {
-        let mut importances = vec![0.0; self.n_features];
+    pub fn importances(&self) -> Result<Vec<f64>> {
+        let mut importances: Vec<f64> = memory::zeroed(self.n_features)?;
         for (id, node) in self.nodes.iter().enumerate().filter(|(_, node)| !node.is_leaf()) {
             importances[node.feature as usize] += self.worth(id);
         }
-        importances
+        Ok(importances)
     }
 }

@@ -14,7 +14,7 @@ pub struct Paths {
 
 impl Tree {
     pub fn paths(&self, matrix: Matrix, runtime: &Runtime) -> Result<Paths> {
-        let (ends, parents, depths) = (self.apply(matrix, runtime)?, self.parents(), self.depths());
+        let (ends, parents, depths) = (self.apply(matrix, runtime)?, self.parents()?, self.depths()?);
         let len = ends.iter().map(|&end| depths[end as usize] as usize + 1).sum();
         let mut paths = Paths {
             starts: memory::reserved(ends.len() + 1)?,
@@ -26,9 +26,7 @@ impl Tree {
         let mut passed = Vec::new();
         for (row, &end) in ends.iter().enumerate() {
             let mut climb = |end: usize, share: f64| {
-                let path =
-                    std::iter::successors(Some(end), |&node| (node > 0).then(|| parents[node] as usize));
-                passed.extend(path.map(|node| (node as i64, share)));
+                passed.extend(super::ancestry(&parents, end).map(|node| (node as i64, share)));
             };
             if spreads {
                 self.descend(0, |feature| matrix.get(row, feature), climb)
