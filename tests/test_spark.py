@@ -4,6 +4,7 @@ import os
 import shutil
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from helpers import AWKWARD, cart, mixed_table
 from pyspark.ml import Pipeline, PipelineModel
@@ -15,7 +16,7 @@ from pyspark.ml.tuning import CrossValidator, ParamGridBuilder, TrainValidationS
 from pyspark.sql import SparkSession, functions
 
 import dtree_rs
-from dtree_rs.spark import DecisionTreeClassifier, DecisionTreeRegressor, _estimators, score
+from dtree_rs.spark import DecisionTreeClassifier, DecisionTreeRegressor, _estimators, _growth, score
 
 pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 MASTERS = {"local": "local[2,2]", "cluster": "local-cluster[2,1,1024]", "connect": "local[2,2]"}
@@ -120,6 +121,7 @@ def assert_is_local_tree(spark, monkeypatch, criterion, arrange=lambda frame: fr
 def test_the_tree_is_the_local_one_however_rows_are_partitioned(spark, monkeypatch):
     one = assert_is_local_tree(spark, monkeypatch, "gini", lambda frame: frame.coalesce(1))
     monkeypatch.undo()
+    monkeypatch.setattr(_growth, "DRIVER_BYTES", 0)
     # Some of these partitions are empty, and each of the others has one class.
     other = assert_is_local_tree(spark, monkeypatch, "gini", lambda frame: frame.repartition(5, "label"))
     assert [edges.tolist() for edges in one] == [edges.tolist() for edges in other]
@@ -150,6 +152,7 @@ def test_a_retried_task_changes_nothing(spark, monkeypatch, tmp_path):
             raise OSError("a task that fails once")
         return 1 - ((stats / stats.sum(axis=1, keepdims=True)) ** 2).sum(axis=1)
 
+    monkeypatch.setattr(_growth, "DRIVER_BYTES", 0)
     assert_is_local_tree(spark, monkeypatch, flaky, minInstancesPerNode=5)
     assert len(os.listdir(tmp_path)) > 2
 
@@ -176,6 +179,17 @@ def test_vectors_and_output_columns_are_mllibs(spark):
     assert (ours.numClasses, ours.numFeatures, ours.predict(vectors[0])) == (2, 3, theirs.predict(vectors[0]))
     assert {param.name for param in theirs.params} <= {param.name for param in ours.params}
     assert DecisionTreeClassifier(minInfoGain=0.4).fit(frame).numNodes == 1
+
+
+@on("local")
+def test_bins_are_quantiles_whatever_the_partitions(spark):
+    x = np.random.default_rng(0).lognormal(size=30_000)
+    frame = spark.createDataFrame(pa.table({"x": x, "label": x}))
+    tree = DecisionTreeRegressor(featuresCols=["x"], maxBins=8, maxDepth=9)
+    one, other = (tree.fit(part).model_.trees[0] for part in (frame.coalesce(1), frame.repartition(3)))
+    edges = np.sort(one.threshold[one.feature == 0])
+    np.testing.assert_array_equal(one.threshold, other.threshold)
+    np.testing.assert_allclose((x[:, None] <= edges).mean(axis=0), np.arange(1, 8) / 8, atol=0.025)
 
 
 @on("local")
@@ -245,4 +259,6 @@ def test_a_pipeline_saves_and_loads(spark, tmp_path):
 
 @on("cluster", "connect")
 def test_on_two_executors_and_over_spark_connect(spark, monkeypatch):
+    # The driver merges the histograms of the first levels, and the executors those of the wider ones.
+    monkeypatch.setattr(_growth, "DRIVER_BYTES", 10_000)
     assert_is_local_tree(spark, monkeypatch, "gini", lambda frame: frame.repartition(3))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 
 from .. import _core
 from .._types import Array, Floats
@@ -59,6 +58,8 @@ def columns_of(y: Any, n_rows: int, multi_output: bool = True) -> list[Any]:
     if shape[0] != n_rows:
         raise ValueError(f"Found inconsistent numbers of samples: X has {n_rows} rows and y has {shape[0]}.")
     if len(shape) == 2 and not multi_output:
+        from sklearn.exceptions import DataConversionWarning
+
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=4
         )

@@ -14,7 +14,8 @@ from .._plugins.criterion import Criterion
 from .._plugins.scoring import Adapter, native_name
 from .._settings import Settings
 from .._types import Array, Floats
-from ._survey import Reader, Survey
+from ._rows import Reader, as_floats
+from ._survey import Survey
 
 _BLOCK_CELLS = 2_000_000
 
@@ -22,7 +23,7 @@ _BLOCK_CELLS = 2_000_000
 class Block(NamedTuple):
     bins: Array
     """Rows by features. The highest number of the type means missing."""
-    y: Floats
+    y: Array
     weights: Floats | None
 
     @classmethod
@@ -33,13 +34,14 @@ class Block(NamedTuple):
         return cls(bins, y, None if unweighted else np.concatenate(weights))
 
     def take(self, rows: Array) -> Self:
-        return type(self)(self.bins[rows], self.y[rows], None if self.weights is None else self.weights[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return type(self)(self.bins.take(rows, axis=0), self.y[rows], weights)
 
     def matrix(self) -> Array:
         """The bins as the engine reads them."""
-        missing = self.bins == np.iinfo(self.bins.dtype).max
-        if self.bins.dtype == np.uint8 and not missing.any():
+        if self.bins.dtype == np.uint8 and self.bins.max() < 255:
             return self.bins
+        missing = self.bins == np.iinfo(self.bins.dtype).max
         return np.where(missing, np.float32(np.nan), self.bins.astype(np.float32))
 
 
@@ -63,15 +65,16 @@ class Job:
             else 0.0
         )
 
-    def pack(self, batches: Iterable[pa.RecordBatch]) -> Iterable[tuple[int, Block]]:
+    def pack(self, batches: Iterable[pa.RecordBatch]) -> Iterable[Block]:
         waiting: list[Block] = []
         for table, y, weights in (read for read in map(self.reader.read, batches) if read[0].n_rows):
-            waiting.append(Block(self._bins(table), y, None if (weights == 1).all() else weights))
+            labels = y.astype(np.uint16) if self.reader.classifies else y
+            waiting.append(Block(self._bins(table), labels, None if (weights == 1).all() else weights))
             if sum(block.bins.size for block in waiting) >= _BLOCK_CELLS:
-                yield 0, Block.join(waiting)
+                yield Block.join(waiting)
                 waiting = []
         if waiting:
-            yield 0, Block.join(waiting)
+            yield Block.join(waiting)
 
     def _bins(self, table: Table) -> Array:
         bins: Array = np.empty(
@@ -80,8 +83,9 @@ class Job:
         for index, edges in enumerate(self.survey.edges):
             about = self.survey.schema.feature(index)
             values = about.encode(table.column(index), table.label(index), np.nan)
-            numbers = values if about.levels is not None else np.searchsorted(edges, values)
-            bins[:, index] = np.where(np.isnan(values), np.iinfo(bins.dtype).max, numbers)
+            # A level's code is its own bin. Narrowing the type keeps the number for missing the highest.
+            edges = edges if about.levels is None else np.arange(len(about.levels) - 1.0)
+            bins[:, index] = _core.bin_numbers(as_floats(values), edges)
         return bins
 
     def targets(self, y: Floats) -> Targets:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pyspark.ml import Estimator
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLWriter
-from pyspark.sql import Column, DataFrame, functions, types
+from pyspark.sql import Column, DataFrame, types
 
 from .. import _checks
 from .._model import Model
@@ -16,8 +16,8 @@ from ._blocks import Job
 from ._growth import grow
 from ._models import DecisionTreeClassificationModel, DecisionTreeRegressionModel, TreeModel
 from ._params import ClassifierParams, RegressorParams
-from ._rows import feature_columns, field_of, named
-from ._survey import MAX_BINS, Reader, survey
+from ._rows import Reader, feature_columns, field_of, named
+from ._survey import MAX_BINS, survey
 
 
 def _number(dataset: DataFrame, name: str) -> Column:
@@ -97,12 +97,9 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
             _checks.whole(name, get(name), 0) for name in ("maxLocalRows", "maxMemoryInMB")
         )
         vector, names = get("featuresCol"), get("featuresCols")
-        weight = _number(dataset, get("weightCol")) if get("weightCol") else functions.lit(1.0)
-        rows = dataset.select(
-            *feature_columns(dataset, vector, names),
-            _number(dataset, get("labelCol")).alias("y"),
-            weight.alias("w"),
-        )
+        weight = [_number(dataset, get("weightCol")).alias("w")] if get("weightCol") else []
+        label = _number(dataset, get("labelCol")).alias("y")
+        rows = dataset.select(*feature_columns(dataset, vector, names), label, *weight)
         reader = Reader(names, _nominal(dataset, vector, names), classifies)
         job = Job(reader, survey(rows, reader, max_bins), criterion, settings)
         if (

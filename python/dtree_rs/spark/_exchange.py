@@ -1,7 +1,10 @@
 """Python objects as the rows of DataFrames, so that a job needs nothing but the DataFrame API."""
 
+import gc
 import pickle
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +14,17 @@ _SCHEMA = "key long, item binary"
 Keyed = Iterable[tuple[int, Any]]
 
 
+@cache
+def _spare_the_collector() -> None:
+    """Spark collects garbage after every task. Looking through the imported libraries each time would
+    take longer than most of our tasks do."""
+    gc.collect()
+    gc.freeze()
+
+
 def _pack(key: int, item: Any) -> pa.RecordBatch:
+    """Runs in workers only."""
+    _spare_the_collector()
     return pa.record_batch(
         {"key": pa.array([key], pa.int64()), "item": pa.array([pickle.dumps(item, 5)], pa.binary())}
     )
@@ -40,3 +53,11 @@ def reduce(items: DataFrame, work: Callable[[int, Iterator[Any]], Any]) -> dict[
     return {
         row.key: pickle.loads(row.item) for row in items.groupBy("key").applyInArrow(each, _SCHEMA).collect()
     }
+
+
+def reduce_here(items: DataFrame, work: Callable[[int, Iterator[Any]], Any]) -> dict[int, Any]:
+    """`reduce` on the driver, which saves a stage where all the items together are small."""
+    groups = defaultdict(list)
+    for row in items.collect():
+        groups[row.key].append(row.item)
+    return {key: work(key, map(pickle.loads, group)) for key, group in groups.items()}

@@ -11,8 +11,10 @@ from .._tree import NODE, Tree
 from .._types import Array, Floats
 from . import _exchange
 from ._blocks import Job
-from ._tasks import Open, Outcome, Pass
+from ._tasks import BLOCK, Open, Outcome, Pass
 
+DRIVER_BYTES = 2**19
+"""Histograms that are no larger than this over all partitions are merged by the driver."""
 _LEAF = (-2.0, np.nan, np.nan, 1.0, np.nan, 0.0, 0, -2, 0, 0, 0, 0, STAY, STAY)
 
 
@@ -83,29 +85,31 @@ def _tree(job: Job, nodes: Array, children: Array, levels: Array, values: Floats
 def grow(rows: DataFrame, job: Job, max_local_rows: int, max_bytes: int) -> Tree:
     settings, top = job.settings, _Top(job)
     width = 2 + sum(job.adapter(np.array(job.survey.y_range)).widths)
-    per_pass = max(1, max_bytes // (16 * width * (sum(job.survey.n_bins) + len(job.survey.n_bins))))
-    large = {0: Open(0, 0)}
+    histogram_bytes = 8 * width * (sum(job.survey.n_bins) + len(job.survey.n_bins))
+    per_pass = max(1, max_bytes // (2 * histogram_bytes))
+    large: dict[int, Open] = {}
     small: dict[int, Open] = {}
-    blocks = _exchange.from_batches(rows, job.pack).persist()
+    # The root is counted while the rows are packed.
+    work = root = Pass(job, _tree(job, *top.arrays(False)), {0: Open(0, 0)})
+    cache = _exchange.from_batches(rows, lambda batches: root.count(job.pack(batches), True)).persist()
+    blocks, counts = cache.where(cache.key == BLOCK), cache.where(cache.key != BLOCK)
     try:
-        while large:
-            work = Pass(
-                job,
-                _tree(job, *top.arrays(False)),
-                {node: large.pop(node) for node in list(large)[:per_pass]},
-            )
-            for node, outcome in sorted(
-                _exchange.reduce(_exchange.from_items(blocks, work.count), work.split).items()
-            ):
+        while work.nodes:
+            is_little = job.survey.n_partitions * len(work.nodes) * histogram_bytes <= DRIVER_BYTES
+            reduce = _exchange.reduce_here if is_little else _exchange.reduce
+            for node, outcome in sorted(reduce(counts, work.split).items()):
                 depth = work.nodes[node].depth + 1
                 outcome = outcome if depth <= (settings.max_depth or 0) else Outcome(outcome.totals)
                 for child, (totals, path) in zip(top.split(node, outcome), outcome.children, strict=True):
                     if depth < (settings.max_depth or 0) and totals[0] >= 2 * settings.min_samples_leaf:
                         (small if totals[0] <= max_local_rows else large)[child] = Open(depth, path)
-        work = Pass(job, _tree(job, *top.arrays(False)), small)
+            nodes = {node: large.pop(node) for node in list(large)[:per_pass]}
+            work = Pass(job, _tree(job, *top.arrays(False)), nodes)
+            counts = _exchange.from_items(blocks, work.count)
+        work = Pass(job, work.tree, small)
         subtrees = _exchange.reduce(_exchange.from_items(blocks, work.deal), work.grow) if small else {}
     finally:
-        blocks.unpersist(blocking=True)
+        cache.unpersist(blocking=True)
     return _assemble(job, top, subtrees)
 
 

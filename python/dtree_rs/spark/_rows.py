@@ -1,14 +1,19 @@
 """A DataFrame's features as Arrow batches, and those as NumPy columns."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.ml.functions import vector_to_array
 from pyspark.sql import Column, DataFrame, functions, types
 
-from .._types import Floats
+from .._input.table import Table
+from .._types import Array, Floats
+
+_MAX_FEATURES = 2**16
 
 
 def named(name: str) -> Column:
@@ -29,9 +34,10 @@ def feature_columns(frame: DataFrame, vector: str | None, names: Sequence[str] |
     kind = field_of(frame, str(vector)).dataType
     if isinstance(kind, types.UserDefinedType):
         # Spark turns arrays into Arrow several times faster than it does the structs behind vectors.
-        return [
-            functions.when(named(str(vector)).isNotNull(), vector_to_array(named(str(vector)))).alias("x0")
-        ]
+        column = named(str(vector))
+        parts = functions.unwrap_udt(column)
+        dense = functions.when(parts["type"] == 1, parts["values"])
+        return [dense.when(column.isNotNull(), vector_to_array(column)).alias("x0")]
     if not isinstance(kind, types.ArrayType):
         raise ValueError(
             f"Column {vector!r} must hold vectors or arrays, not "
@@ -52,3 +58,39 @@ def _as_matrix(vectors: pa.Array) -> Floats:
     if sizes.min() != sizes.max():
         raise ValueError(f"The feature vectors differ in size: {sizes.min()} and {sizes.max()}.")
     return vectors.flatten().to_numpy(zero_copy_only=False).reshape(len(vectors), sizes[0])
+
+
+def as_floats(values: Array) -> Floats:
+    return np.require(values, np.float64, "A")
+
+
+@dataclass
+class Reader:
+    """Reads batches that hold the features, then the label `y`, then any weight `w`."""
+
+    names: Sequence[str] | None
+    nominal: set[int]
+    classifies: bool
+
+    def read(self, batch: pa.RecordBatch) -> tuple[Table, Floats, Floats]:
+        """The rows that have weight. Raises `ValueError` on a bad label or weight."""
+        y = batch["y"].to_numpy(zero_copy_only=False)
+        weights = batch["w"].to_numpy(zero_copy_only=False) if "w" in batch.column_names else np.ones(len(y))
+        if not np.isfinite(y).all():
+            raise ValueError("A label is null, NaN or infinite.")
+        if self.classifies and (bad := y[(y < 0) | (y != np.floor(y)) | (y >= 2**16)]).size:
+            raise ValueError(
+                "Labels must be whole numbers from 0 to 65535, as StringIndexer makes "
+                f"them, but one is {bad[0]}."
+            )
+        if not (np.isfinite(weights) & (weights >= 0)).all():
+            raise ValueError("A weight is null, negative or not finite.")
+        keep = weights > 0
+        columns = (batch if keep.all() else batch.filter(pa.array(keep))).columns[
+            : batch.column_names.index("y")
+        ]
+        features = as_features(columns, self.names) if keep.any() else np.empty((0, 0))
+        table = Table(features)
+        if table.n_columns > _MAX_FEATURES:
+            raise ValueError(f"There are {table.n_columns} features; the limit on Spark is {_MAX_FEATURES}.")
+        return table, y[keep], weights[keep]

@@ -1,9 +1,10 @@
 """The first pass: each feature's bins or levels, and the range of the labels."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,109 +14,61 @@ from .. import _core
 from .._input.column import Column, Kind
 from .._input.disguise import refuse_disguised
 from .._input.schema import NUMBER, Feature, Schema
-from .._input.table import Table
 from .._types import Array, Floats
 from . import _exchange
-from ._rows import as_features
+from ._rows import Reader, as_floats
 
 MAX_BINS = 2**16 - 1
-_MAX_FEATURES = 2**16
 _TARGETS = -1
 """The key of the labels' summary; a feature's key is its index."""
 
 
-@dataclass
-class Reader:
-    """Reads batches that hold the features, then the label, then the weight."""
-
-    names: Sequence[str] | None
-    nominal: set[int]
-    classifies: bool
-
-    def read(self, batch: pa.RecordBatch) -> tuple[Table, Floats, Floats]:
-        """The rows that have weight. Raises `ValueError` on a bad label or weight."""
-        y, weights = (
-            batch.column(batch.num_columns - back).to_numpy(zero_copy_only=False) for back in (2, 1)
-        )
-        if not np.isfinite(y).all():
-            raise ValueError("A label is null, NaN or infinite.")
-        if self.classifies and (bad := y[(y < 0) | (y % 1 != 0) | (y >= 2**16)]).size:
-            raise ValueError(
-                "Labels must be whole numbers from 0 to 65535, as StringIndexer makes "
-                f"them, but one is {bad[0]}."
-            )
-        if not (np.isfinite(weights) & (weights >= 0)).all():
-            raise ValueError("A weight is null, negative or not finite.")
-        keep = weights > 0
-        columns = (batch if keep.all() else batch.filter(pa.array(keep))).columns[:-2]
-        features = as_features(columns, self.names) if keep.any() else np.empty((0, 0))
-        table = Table(np.asfortranarray(features) if isinstance(features, np.ndarray) else features)
-        if table.n_columns > _MAX_FEATURES:
-            raise ValueError(f"There are {table.n_columns} features; the limit on Spark is {_MAX_FEATURES}.")
-        return table, y[keep], weights[keep]
+class _Summary(NamedTuple):
+    n_features: int
+    weight: float
+    least_label: float
+    greatest_label: float
 
 
-@dataclass
-class _Values:
-    """The distinct values with the lowest hashes, and how many rows hold each.
-
-    Those do not depend on how the rows are partitioned, and are all the values if there are few.
-    Zero, often the commonest, hashes lowest.
-    """
-
+class _Part(NamedTuple):
     kind: Kind
-    size: int
-    values: Floats = field(default_factory=lambda: np.empty(0))
-    counts: Floats = field(default_factory=lambda: np.empty(0))
-    levels: dict[Any, int] = field(default_factory=dict)
-    has_missing: bool = False
-    bar: int = 2**64 - 1
+    levels: dict[Any, int]
+    values: Floats
+    counts: Array | None
 
-    def add(self, column: Column, label: str, categorical: bool) -> None:
-        self.has_missing |= bool(column.is_missing().any())
+
+class _Values:
+    """One feature's levels with their counts, or a sketch of its numbers."""
+
+    def __init__(self, kind: Kind, label: str, max_bins: int) -> None:
+        self.kind, self.label = kind, label
+        self.sketch = _core.Sketch(max(4096, 16 * max_bins))
+        self.levels: Counter[Any] = Counter()
+
+    def add(self, column: Column, categorical: bool) -> None:
         if categorical:
             codes, levels = column.coded()
-            return self._add_levels(
-                zip(levels, np.bincount(codes + 1, minlength=len(levels) + 1)[1:].tolist(), strict=True),
-                label,
-            )
+            missing, *counts = np.bincount(codes + 1, minlength=len(levels) + 1).tolist()
+            holes = np.full(min(missing, 1), np.nan)
+            return self.merge(_Part(self.kind, dict(zip(levels, counts, strict=True)), holes, None))
         if column.merges_as_float():
             raise ValueError(
-                f"{label} holds values that differ by too little for float64 to tell them apart."
+                f"{self.label} holds values that differ by too little for float64 to tell them apart."
             )
-        values = column.numbers().astype(np.float64) + 0.0
-        if np.isinf(values).any():
-            raise ValueError(f"{label} contains infinity.")
-        values = values[(_hash(values) <= self.bar) & ~np.isnan(values)]
-        return self._add_values(values, np.ones(len(values)))
+        return self.merge(_Part(self.kind, {}, as_floats(column.numbers()), None))
 
-    def _add_values(self, values: Floats, counts: Floats) -> None:
-        self.values, inverse = np.unique(np.concatenate([self.values, values]), return_inverse=True)
-        self.counts = np.bincount(inverse, np.concatenate([self.counts, counts]), len(self.values)).astype(
-            float
-        )
-        if len(self.values) > self.size:
-            hashes = _hash(self.values)
-            self.bar = int(np.partition(hashes, self.size - 1)[self.size - 1])
-            self.values, self.counts = self.values[hashes <= self.bar], self.counts[hashes <= self.bar]
-
-    def _add_levels(self, counts: Iterable[tuple[Any, int]], label: str) -> None:
-        self.levels.update({level: self.levels.get(level, 0) + count for level, count in counts if count})
+    def merge(self, part: _Part) -> None:
+        try:
+            self.sketch.add(part.values, part.counts)
+        except ValueError as error:
+            raise ValueError(f"{self.label} {error}.") from None
+        self.kind = "text" if part.levels and part.kind == "text" else self.kind
+        self.levels.update({level: count for level, count in part.levels.items() if count})
         if len(self.levels) > MAX_BINS:
-            raise ValueError(f"{label} has more than {MAX_BINS} levels, the limit on Spark.")
+            raise ValueError(f"{self.label} has more than {MAX_BINS} levels, the limit on Spark.")
 
-    def merge(self, other: "_Values", label: str) -> "_Values":
-        self.has_missing |= other.has_missing
-        self.kind = "text" if other.levels and other.kind == "text" else self.kind
-        self._add_values(other.values, other.counts)
-        self._add_levels(other.levels.items(), label)
-        return self
-
-
-def _hash(values: Floats) -> Array:
-    bits = values.view(np.uint64)
-    mixed = (bits ^ (bits >> 32)) * np.uint64(0x9E3779B97F4A7C15)
-    return (mixed ^ (mixed >> 29)) * np.uint64(0xBF58476D1CE4E5B9)
+    def part(self) -> _Part:
+        return _Part(self.kind, self.levels, *self.sketch.items())
 
 
 @dataclass
@@ -123,7 +76,8 @@ class Survey:
     schema: Schema
     edges: list[Floats]
     """Each feature's thresholds between bins; none for a categorical one."""
-    n_rows: int
+    n_partitions: int
+    """Those that have rows."""
     weight: float
     y_range: tuple[float, float]
 
@@ -140,24 +94,28 @@ def survey(rows: DataFrame, reader: Reader, max_bins: int) -> Survey:
 
     def look(batches: Iterable[pa.RecordBatch]) -> _exchange.Keyed:
         features: list[_Values] = []
+        summaries: list[Any] = []
         try:
             for table, y, weights in (read for read in map(reader.read, batches) if read[0].n_rows):
-                yield _TARGETS, (table.n_columns, len(y), weights.sum(), y.min(), y.max())
+                summaries.append(_Summary(table.n_columns, weights.sum(), y.min(), y.max()))
                 for index in range(table.n_columns):
                     column = table.column(index)
                     if index == len(features):
-                        features.append(_Values(column.kind, max(4096, 16 * max_bins)))
-                    features[index].add(
-                        column, table.label(index), column.kind == "text" or index in reader.nominal
-                    )
+                        features.append(_Values(column.kind, table.label(index), max_bins))
+                    features[index].add(column, column.kind == "text" or index in reader.nominal)
+            if summaries:
+                yield _TARGETS, _merge_targets(summaries)
         except (ValueError, TypeError) as error:
             yield _TARGETS, error
-        yield from enumerate(features)
+        yield from enumerate(feature.part() for feature in features)
 
     def merge(key: int, items: Iterator[Any]) -> Any:
         try:
-            return _merge_targets(items) if key == _TARGETS else _describe(items, key, reader, max_bins)
-        except ValueError as error:
+            if key != _TARGETS:
+                return _describe(items, key, reader, max_bins)
+            summaries = list(items)
+            return _merge_targets(summaries), len(summaries)
+        except (ValueError, TypeError) as error:
             return error
 
     found = _exchange.reduce(_exchange.from_batches(rows, look), merge)
@@ -165,31 +123,31 @@ def survey(rows: DataFrame, reader: Reader, max_bins: int) -> Survey:
         raise errors[0]
     if not found:
         raise ValueError("The DataFrame has no rows, or none with a weight above zero.")
-    n_features, n_rows, weight, *y_range = found.pop(_TARGETS)
+    (n_features, weight, least, most), n_partitions = found.pop(_TARGETS)
     special = {index: one[0] for index, one in sorted(found.items()) if one[0] != NUMBER}
     incomplete = frozenset(index for index, one in found.items() if one[2])
     schema = Schema(n_features, tuple(reader.names) if reader.names else None, special, incomplete)
-    return Survey(
-        schema, [found[index][1] for index in range(n_features)], n_rows, weight, (y_range[0], y_range[1])
-    )
+    edges = [found[index][1] for index in range(n_features)]
+    return Survey(schema, edges, n_partitions, weight, (least, most))
 
 
-def _merge_targets(items: Iterator[Any]) -> Any:
-    def merge(one: Any, other: Any) -> Any:
-        if isinstance(one, Exception) or isinstance(other, Exception):
-            return one if isinstance(one, Exception) else other
-        if one[0] != other[0]:
-            raise ValueError(f"The feature vectors differ in size: {one[0]} and {other[0]}.")
-        return one[0], one[1] + other[1], one[2] + other[2], min(one[3], other[3]), max(one[4], other[4])
-
-    return reduce(merge, items)
+def _merge_targets(summaries: list[Any]) -> _Summary:
+    for error in (one for one in summaries if isinstance(one, Exception)):
+        raise error
+    widths, weights, least, most = zip(*summaries, strict=True)
+    if min(widths) != max(widths):
+        raise ValueError(f"The feature vectors differ in size: {min(widths)} and {max(widths)}.")
+    return _Summary(widths[0], sum(weights), min(least), max(most))
 
 
 def _describe(
-    parts: Iterator[_Values], index: int, reader: Reader, max_bins: int
+    parts: Iterator[_Part], index: int, reader: Reader, max_bins: int
 ) -> tuple[Feature, Floats, bool]:
     label = f"Column {reader.names[index] if reader.names else index!r}"
-    seen = reduce(lambda one, other: one.merge(other, label), parts)
+    first = next(parts)
+    seen = _Values(first.kind, label, max_bins)
+    for part in chain([first], parts):
+        seen.merge(part)
     if seen.kind == "text" and seen.levels:
         try:
             refuse_disguised(label, list(seen.levels), np.array(list(seen.levels.values())))
@@ -198,7 +156,6 @@ def _describe(
                 f"{str(error).partition('; or, if')[0]}; or, if they are categories, use StringIndexer."
             ) from None
     if seen.levels:
-        return Feature(seen.kind, tuple(sorted(seen.levels))), np.empty(0), seen.has_missing
-    counts = np.ceil(seen.counts * min(1, 2**30 / max(seen.counts.sum(), 1))).astype(np.uint32)
-    edges = np.array(_core.bin_edges(seen.values, counts, max_bins))
-    return Feature("number" if seen.kind == "text" else seen.kind), edges, seen.has_missing
+        return Feature(seen.kind, tuple(sorted(seen.levels))), np.empty(0), seen.sketch.has_missing
+    feature = Feature("number" if seen.kind == "text" else seen.kind)
+    return feature, seen.sketch.edges(max_bins), seen.sketch.has_missing

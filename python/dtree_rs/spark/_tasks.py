@@ -14,6 +14,9 @@ from .._tree import Tree
 from .._types import Array, Floats
 from ._blocks import Block, Job
 
+BLOCK = -1
+"""The key of a block among histograms, whose keys are nodes."""
+
 
 class Open(NamedTuple):
     """A leaf that may be split."""
@@ -45,21 +48,22 @@ class Pass:
         slots[list(self.nodes)] = range(len(self.nodes))
         return slots[self.tree._core.apply(matrix, 1)]
 
-    def count(self, blocks: Iterable[Block]) -> Iterable[tuple[int, Any]]:
+    def count(self, blocks: Iterable[Block], forward: bool = False) -> Iterable[tuple[int, Any]]:
+        """Each node's histogram and range of labels. With `forward`, the blocks go on too, as `BLOCK`."""
         job, n_nodes = self.job, len(self.nodes)
         cells: Any = 0.0
-        low, high = np.full(n_nodes, np.inf), np.full(n_nodes, -np.inf)
+        # The last place takes the rows of other nodes, whose slot is -1.
+        low, high = np.full(n_nodes + 1, np.inf), np.full(n_nodes + 1, -np.inf)
         for block in blocks:
-            slots, y = self._slots(matrix := block.matrix()), block.y - job.centre
-            cells += _core.count_bins(
-                matrix,
-                job.targets(y).sample(block.weights, job.adapter(y).stats),
-                slots,
-                n_nodes,
-                job.survey.n_bins,
-            )
-            np.minimum.at(low, slots[slots >= 0], block.y[slots >= 0])
-            np.maximum.at(high, slots[slots >= 0], block.y[slots >= 0])
+            slots, y = self._slots(matrix := block.matrix()), block.y.astype(float)
+            by_class = job.reader.classifies and native_name(job.criterion)
+            stats = None if by_class else job.adapter(y - job.centre).stats
+            sample = job.targets(y).sample(block.weights, stats)
+            cells += _core.count_bins(matrix, sample, slots, n_nodes, job.survey.n_bins)
+            np.minimum.at(low, slots, y)
+            np.maximum.at(high, slots, y)
+            if forward:
+                yield BLOCK, block
         for slot, node in enumerate(self.nodes):
             if low[slot] <= high[slot]:
                 yield node, (cells.reshape(n_nodes, -1)[slot], low[slot], high[slot])
@@ -101,7 +105,7 @@ class Pass:
         nodes = list(self.nodes)
         for block in blocks:
             slots = self._slots(block.matrix())
-            order = np.argsort(slots, kind="stable")
+            order = np.argsort(slots.astype(np.min_scalar_type(-len(nodes) - 1)), kind="stable")
             for rows in np.split(order, np.flatnonzero(np.diff(slots[order])) + 1):
                 if slots[rows[0]] >= 0:
                     yield nodes[slots[rows[0]]], block.take(rows)

@@ -1,6 +1,6 @@
 //! Histograms that are counted on one machine and scored on another.
 
-use dtree_core::grow;
+use dtree_core::{data, grow};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -11,13 +11,51 @@ use crate::stopping::split_fields;
 use crate::training::{Recipe, Settings};
 use crate::tree::Array;
 
+#[pyclass(module = "dtree_rs._core")]
+pub struct Sketch(data::Sketch);
+
+#[pymethods]
+impl Sketch {
+    #[new]
+    fn new(size: usize) -> Self {
+        Self(data::Sketch::new(size))
+    }
+
+    /// Without `counts`, each value is held by one row.
+    fn add(&mut self, values: PyReadonlyArray1<f64>, counts: Option<PyReadonlyArray1<u64>>) -> PyResult<()> {
+        let values = values.as_array();
+        match counts {
+            Some(counts) => {
+                values.iter().zip(copied(&counts)?).try_for_each(|(&value, count)| self.0.add(value, count))
+            }
+            None => (0..values.len()).try_for_each(|row| self.0.add(values[row], 1)),
+        }
+        .map_err(to_python)
+    }
+
+    /// The values and counts that make another sketch take this one in.
+    fn items<'py>(&mut self, py: Python<'py>) -> (Array<'py, f64>, Array<'py, u64>) {
+        let missing = self.0.has_missing.then_some((f64::NAN, 1));
+        let (values, counts): (Vec<_>, Vec<_>) = self.0.items().iter().copied().chain(missing).unzip();
+        (values.into_pyarray(py), counts.into_pyarray(py))
+    }
+
+    fn edges<'py>(&mut self, py: Python<'py>, max_bins: usize) -> PyResult<Array<'py, f64>> {
+        Ok(self.0.edges(max_bins).map_err(to_python)?.into_pyarray(py))
+    }
+
+    #[getter]
+    fn has_missing(&self) -> bool {
+        self.0.has_missing
+    }
+}
+
 #[pyfunction]
-pub fn bin_edges(
-    values: PyReadonlyArray1<f64>,
-    counts: PyReadonlyArray1<u32>,
-    max_bins: usize,
-) -> PyResult<Vec<f64>> {
-    dtree_core::data::bin_edges(&copied(&values)?, &copied(&counts)?, max_bins).map_err(to_python)
+pub fn bin_numbers<'py>(
+    values: PyReadonlyArray1<'py, f64>,
+    edges: PyReadonlyArray1<f64>,
+) -> PyResult<Array<'py, u16>> {
+    Ok(data::bin_numbers(values.as_array(), &copied(&edges)?).map_err(to_python)?.into_pyarray(values.py()))
 }
 
 #[pyfunction]

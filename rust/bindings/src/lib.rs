@@ -15,7 +15,7 @@ mod _core {
     #[pymodule_export]
     use crate::arrays::{Sample, Sparse};
     #[pymodule_export]
-    use crate::counted::{bin_edges, count_bins, split_bins};
+    use crate::counted::{Sketch, bin_numbers, count_bins, split_bins};
     #[pymodule_export]
     use crate::ensemble::{Booster, Ensemble, bootstrap_counts, grow_forest};
     #[pymodule_export]

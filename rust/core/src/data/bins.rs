@@ -70,13 +70,3 @@ impl Distinct {
         Ok((Column::new(Scale::Bins(bins), n_bins, has_missing), ranks))
     }
 }
-
-/// The thresholds between the quantile bins of rising values, each held by `counts` rows.
-pub fn bin_edges(values: &[f64], counts: &[u32], max_bins: usize) -> Result<Vec<f64>> {
-    let total: u64 = counts.iter().map(|&count| u64::from(count)).sum();
-    crate::error::ensure!(max_bins > 0 && total <= super::MAX_SIZE as u64, "these values cannot be binned");
-    let mut distinct = Distinct::default();
-    values.iter().zip(counts).for_each(|(&value, &count)| _ = distinct.push(value, count));
-    let column = distinct.into_column(Some(max_bins))?.0;
-    Ok((1..column.n_values() as u32).map(|rank| column.midpoint(rank - 1, rank)).collect())
-}

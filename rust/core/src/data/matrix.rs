@@ -10,6 +10,7 @@ pub trait Number: Copy + Send + Sync + PartialOrd + Into<f64> + bytemuck::Pod {
     /// Whether float32 holds every value of the type.
     const NARROW: bool;
     fn narrow(self) -> f32;
+    fn whole(self) -> u32;
 }
 
 macro_rules! number {
@@ -20,6 +21,10 @@ macro_rules! number {
             fn narrow(self) -> f32 {
                 self as f32
             }
+            #[inline(always)]
+            fn whole(self) -> u32 {
+ self as u32
+ }
         }
     )*};
 }

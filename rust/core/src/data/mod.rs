@@ -7,15 +7,16 @@ mod matrix;
 mod panels;
 pub(crate) mod radix;
 mod sample;
+mod sketch;
 mod sparse;
 
-pub use bins::bin_edges;
 pub(crate) use column::{Column, Rank, Ranks, with_ranks};
 pub use matrix::{Matrix, Number, SparseRows};
 pub(crate) use panels::PANEL;
 use panels::Panels;
 pub use sample::Sample;
 pub(crate) use sample::select_rows;
+pub use sketch::{Sketch, bin_numbers};
 pub(crate) use sparse::NonZero;
 
 use crate::error::ensure;

@@ -6,15 +6,18 @@
 
 use std::borrow::Cow;
 
+use ndarray::ArrayView2;
+
 use super::finish::UNBOUNDED;
 use super::rule::{Rule, Split};
 use super::search::first_feature;
-use crate::data::Dataset;
+use crate::data::{Dataset, Number};
 use crate::error::ensure;
 use crate::random::derive;
+use crate::simd::staged;
 use crate::split::{Features, Frame, Histograms, Plan, Scene, Scratch, Turn, Workspace, rounding, winner};
 use crate::tree::Node;
-use crate::{Matrix, Objective, Params, Result, Runtime, Sample, Strategy, memory};
+use crate::{Error, Matrix, Objective, Params, Result, Runtime, Sample, Strategy, memory};
 
 /// The histograms of `n_nodes` nodes. `slots` gives each row's node, or a negative number for none.
 pub fn count_bins(
@@ -26,26 +29,59 @@ pub fn count_bins(
     ensure!(matrix.shape() == (slots.len(), n_bins.len()), "the rows do not match their nodes and bins");
     ensure!(slots.iter().all(|&slot| slot < n_nodes as i64), "a row's node is out of range");
     sample.check(slots.len())?;
+    ensure!(sample.n_classes.len() <= 1, "histograms are for one output");
     let (width, per_node) = (2 + sample.width(), n_bins.iter().map(|bins| bins + 1).sum::<usize>());
     let mut cells: Vec<f64> = memory::zeroed(n_nodes * per_node * width)?;
-    let mut places = vec![0; n_bins.len()];
-    for (row, &slot) in slots.iter().enumerate().filter(|(_, slot)| **slot >= 0) {
-        let (weight, mut first) = (sample.weight(row), slot as usize * per_node);
-        for (feature, (place, &bins)) in places.iter_mut().zip(n_bins).enumerate() {
-            let value = matrix.get(row, feature);
-            *place = (first + if value.is_nan() { bins } else { bins.min(value as usize) }) * width;
-            first += bins + 1;
-        }
-        let mut add =
-            |cell: usize, amount: f64| places.iter().for_each(|place| cells[place + cell] += amount);
-        add(0, 1.0);
-        add(1, weight);
-        match sample.values_of(row) {
-            [] => sample.for_each_class(row, |class| add(2 + class, weight)),
-            values => (2..).zip(values).for_each(|(cell, value)| add(cell, weight * value)),
-        }
+    match matrix {
+        Matrix::U8(view) => tally(view, sample, slots, n_bins, &mut cells),
+        Matrix::F32(view) => tally(view, sample, slots, n_bins, &mut cells),
+        _ => return Err(Error::Invalid("bin numbers must be bytes or float32".into())),
     }
     Ok(cells)
+}
+
+fn tally<T: Number>(
+    matrix: ArrayView2<T>,
+    sample: &Sample,
+    slots: &[i64],
+    n_bins: &[usize],
+    cells: &mut [f64],
+) {
+    const TILE: usize = 512;
+    let (width, per_node) = (2 + sample.width(), n_bins.iter().map(|bins| bins + 1).sum::<usize>());
+    // Each is a row, the cell that it adds to if its bin is the first, and the amount.
+    let mut additions: Vec<(u32, usize, f64)> = Vec::new();
+    for (first, slots) in (0..).step_by(TILE).zip(slots.chunks(TILE)) {
+        additions.clear();
+        for (row, &slot) in (first..).zip(slots).filter(|(_, slot)| **slot >= 0) {
+            let (weight, start) = (sample.weight(row), slot as usize * per_node * width);
+            let mut add = |cell: usize, amount: f64| additions.push((row as u32, start + cell, amount));
+            if sample.weights.is_some() || sample.n_values > 0 {
+                add(0, 1.0);
+            }
+            match sample.values_of(row) {
+                [] => add(2 + sample.labels[row] as usize, weight),
+                values => {
+                    (1..).zip([1.0].iter().chain(values)).for_each(|(cell, value)| add(cell, weight * value))
+                }
+            }
+        }
+        let mut first_bin = 0;
+        for (column, &bins) in matrix.columns().into_iter().zip(n_bins) {
+            let read = |(row, cell, amount): (u32, usize, f64)| {
+                let value = column[row as usize];
+                let bin = if value.narrow().is_nan() { bins } else { bins.min(value.whole() as usize) };
+                ((first_bin + bin) * width + cell, amount)
+            };
+            staged(&additions, read, |(cell, amount)| cells[cell] += amount);
+            first_bin += bins + 1;
+        }
+    }
+    // The weight, and without weights the count, follow from the classes.
+    for bin in cells.chunks_exact_mut(width).filter(|_| sample.n_values == 0) {
+        bin[1] = bin[2..].iter().sum();
+        bin[0] = bin[usize::from(sample.weights.is_none())];
+    }
 }
 
 /// The split that the grower would make at the node `params.origin` of a tree of `total_weight`, and
