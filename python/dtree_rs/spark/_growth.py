@@ -13,8 +13,10 @@ from . import _exchange
 from ._blocks import Job
 from ._tasks import BLOCK, Open, Outcome, Pass
 
-DRIVER_BYTES = 2**19
+DRIVER_BYTES = 2**20
 """Histograms that are no larger than this over all partitions are merged by the driver."""
+_FEW_LEVELS = 3
+"""Shuffling the rows takes about as long as this many passes."""
 _LEAF = (-2.0, np.nan, np.nan, 1.0, np.nan, 0.0, 0, -2, 0, 0, 0, 0, STAY, STAY)
 
 
@@ -83,29 +85,34 @@ def _tree(job: Job, nodes: Array, children: Array, levels: Array, values: Floats
 
 
 def grow(rows: DataFrame, job: Job, max_local_rows: int, max_bytes: int) -> Tree:
-    settings, top = job.settings, _Top(job)
-    width = 2 + sum(job.adapter(np.array(job.survey.y_range)).widths)
-    histogram_bytes = 8 * width * (sum(job.survey.n_bins) + len(job.survey.n_bins))
-    per_pass = max(1, max_bytes // (2 * histogram_bytes))
+    survey, max_depth, top = job.survey, job.settings.max_depth or 0, _Top(job)
+    width = 2 + sum(job.adapter(np.array(survey.y_range)).widths)
+    histogram_bytes = 8 * width * (sum(survey.n_bins) + len(survey.n_bins))
+    per_pass, sent = max(1, max_bytes // (2 * histogram_bytes)), survey.n_partitions * histogram_bytes
     large: dict[int, Open] = {}
     small: dict[int, Open] = {}
+
+    def place(node: int, n_rows: float, about: Open) -> None:
+        levels = max_depth - about.depth
+        if levels > 0 and n_rows >= 2 * job.settings.min_samples_leaf:
+            nearly_done = levels <= _FEW_LEVELS and 2**levels * sent < n_rows * survey.schema.n_features
+            (large if n_rows > max_local_rows or nearly_done else small)[node] = about
+
     # The root is counted while the rows are packed.
     work = root = Pass(job, _tree(job, *top.arrays(False)), {0: Open(0, 0)})
     cache = _exchange.from_batches(rows, lambda batches: root.count(job.pack(batches), True)).persist()
     blocks, counts = cache.where(cache.key == BLOCK), cache.where(cache.key != BLOCK)
     try:
         while work.nodes:
-            is_little = job.survey.n_partitions * len(work.nodes) * histogram_bytes <= DRIVER_BYTES
-            reduce = _exchange.reduce_here if is_little else _exchange.reduce
+            reduce = _exchange.reduce_here if len(work.nodes) * sent <= DRIVER_BYTES else _exchange.reduce
             for node, outcome in sorted(reduce(counts, work.split).items()):
                 depth = work.nodes[node].depth + 1
-                outcome = outcome if depth <= (settings.max_depth or 0) else Outcome(outcome.totals)
+                outcome = outcome if depth <= max_depth else Outcome(outcome.totals)
                 for child, (totals, path) in zip(top.split(node, outcome), outcome.children, strict=True):
-                    if depth < (settings.max_depth or 0) and totals[0] >= 2 * settings.min_samples_leaf:
-                        (small if totals[0] <= max_local_rows else large)[child] = Open(depth, path)
+                    place(child, totals[0], Open(depth, path))
             nodes = {node: large.pop(node) for node in list(large)[:per_pass]}
             work = Pass(job, _tree(job, *top.arrays(False)), nodes)
-            counts = _exchange.from_items(blocks, work.count)
+            counts = _exchange.from_items(blocks, work.count) if nodes else counts
         work = Pass(job, work.tree, small)
         subtrees = _exchange.reduce(_exchange.from_items(blocks, work.deal), work.grow) if small else {}
     finally:

@@ -86,11 +86,9 @@ class Reader:
         if not (np.isfinite(weights) & (weights >= 0)).all():
             raise ValueError("A weight is null, negative or not finite.")
         keep = weights > 0
-        columns = (batch if keep.all() else batch.filter(pa.array(keep))).columns[
-            : batch.column_names.index("y")
-        ]
-        features = as_features(columns, self.names) if keep.any() else np.empty((0, 0))
-        table = Table(features)
+        kept = batch if keep.all() else batch.filter(pa.array(keep))
+        columns = kept.columns[: batch.column_names.index("y")]
+        table = Table(as_features(columns, self.names) if keep.any() else np.empty((0, 0)))
         if table.n_columns > _MAX_FEATURES:
             raise ValueError(f"There are {table.n_columns} features; the limit on Spark is {_MAX_FEATURES}.")
         return table, y[keep], weights[keep]
