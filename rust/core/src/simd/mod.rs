@@ -12,6 +12,25 @@ pub use log::log2;
 pub use partition::{Marks, SLACK, partition_by};
 pub use staged::staged;
 
+/// For each 8-bit mask, the lanes whose bit is set, in order.
+#[cfg(target_arch = "x86_64")]
+pub static PACK: [[u32; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut mask = 0;
+    while mask < 256 {
+        let (mut lane, mut next) = (0, 0);
+        while lane < 8 {
+            if mask >> lane & 1 == 1 {
+                table[mask][next] = lane as u32;
+                next += 1;
+            }
+            lane += 1;
+        }
+        mask += 1;
+    }
+    table
+};
+
 /// The instruction set in use. The choice never shows in a result.
 #[derive(Clone, Copy, Debug)]
 pub enum Simd {

@@ -94,25 +94,7 @@ mod avx2 {
     use std::arch::x86_64::*;
 
     use super::SLACK;
-    use crate::simd::staged;
-
-    /// For each 8-bit mask, the lanes whose bit is set, in order.
-    static PACK: [[u32; 8]; 256] = {
-        let mut table = [[0; 8]; 256];
-        let mut mask = 0;
-        while mask < 256 {
-            let (mut lane, mut next) = (0, 0);
-            while lane < 8 {
-                if mask >> lane & 1 == 1 {
-                    table[mask][next] = lane as u32;
-                    next += 1;
-                }
-                lane += 1;
-            }
-            mask += 1;
-        }
-        table
-    };
+    use crate::simd::{PACK, staged};
 
     #[target_feature(enable = "avx2,popcnt")]
     pub fn partition<'a>(

@@ -6,6 +6,9 @@ mod ensemble;
 mod paths;
 mod predict;
 mod route;
+#[cfg(target_arch = "x86_64")]
+mod route_avx2;
+mod steps;
 
 use std::sync::OnceLock;
 
@@ -133,7 +136,9 @@ pub(crate) fn ancestry(parents: &[u32], node: usize) -> impl Iterator<Item = usi
 #[derive(Debug)]
 pub struct Tree {
     parts: Parts,
-    router: OnceLock<route::Router>,
+    /// Made when first needed.
+    narrow: OnceLock<Option<steps::Steps<f32>>>,
+    wide: OnceLock<Option<steps::Steps<f64>>>,
 }
 
 impl std::ops::Deref for Tree {
@@ -153,7 +158,7 @@ impl Tree {
 
     pub(crate) fn trusted(parts: Parts) -> Self {
         debug_assert!(check::check(&parts).is_ok());
-        Self { parts, router: OnceLock::new() }
+        Self { parts, narrow: OnceLock::new(), wide: OnceLock::new() }
     }
 
     pub fn into_parts(self) -> Parts {

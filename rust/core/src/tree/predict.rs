@@ -1,10 +1,12 @@
 //! Prediction.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use ndarray::{ArrayView2, s};
 
-use super::route::{BLOCK, Router};
+use super::route::{BLOCK, Crowd};
+use super::steps::{Steps, Width};
 use super::{SPREAD, Tree};
 use crate::data::{Matrix, Number};
 use crate::error::ensure;
@@ -43,7 +45,7 @@ impl<'a> Prediction<'a> {
         if n_rows <= BLOCK {
             fill(0, &mut out)?;
         } else {
-            let chunk = (64 / n_trees).max(1) * step;
+            let chunk = (32 / n_trees).max(1) * step;
             let chunks = out.chunks_mut(chunk * width).enumerate().collect();
             let each = |_: &mut (), (index, out): (usize, &mut [T])| fill(index * chunk, out);
             runtime.run(n_rows * n_trees * 4, || runtime.map(chunks, each))?;
@@ -72,43 +74,70 @@ impl<'a> Prediction<'a> {
             self.rows.clone().for_each(|row| descend(row, 0, &mut visit));
             return Ok(());
         }
+        let mut stopped = Crowd::new();
         for first in self.rows.clone().step_by(BLOCK) {
-            let (rows, mut stops) = (first..self.rows.end.min(first + BLOCK), [0; BLOCK]);
-            if self.route(tree, rows.clone(), &mut stops[..rows.len()])? {
-                rows.zip(stops).for_each(|(row, stop)| visit(row - self.rows.start, stop as usize, 1.0));
+            let rows = first..self.rows.end.min(first + BLOCK);
+            let is_complete = self.route(tree, rows.clone(), &mut stopped)?;
+            let stops = stopped.rows[..rows.len()]
+                .iter()
+                .zip(&stopped.places)
+                .map(|(&row, &node)| (first + row as usize, node as usize));
+            if is_complete {
+                stops.for_each(|(row, node)| visit(row - self.rows.start, node, 1.0));
             } else {
-                rows.zip(stops).for_each(|(row, stop)| descend(row, stop as usize, &mut visit));
+                stops.for_each(|(row, node)| descend(row, node, &mut visit));
             }
         }
         Ok(())
     }
 
-    /// Takes the rows as far as the router can, and tells whether that is always to a leaf.
-    fn route(&self, tree: &Tree, rows: Range<usize>, stops: &mut [u32]) -> Result<bool> {
-        if tree.router.get().is_none() {
-            drop(tree.router.set(Router::new(tree)?));
-        }
-        let router = tree.router.get().expect("it was just set");
+    /// Takes the rows as far as steps go, and tells whether that is always to a leaf. Sparse rows stay put.
+    fn route(&self, tree: &Tree, rows: Range<usize>, stopped: &mut Crowd) -> Result<bool> {
         macro_rules! route {
-            ($view:expr) => {{
+            ($steps:expr, $view:expr) => {{
                 let rows = $view.slice(s![rows, ..]);
                 self.runtime.simd.vectorize(
                     #[inline(always)]
                     || match self.has_missing {
-                        true => router.route::<_, true>(rows, stops),
-                        false => router.route::<_, false>(rows, stops),
+                        true => $steps.route::<_, true>(rows, stopped),
+                        false => $steps.route::<_, false>(rows, stopped),
                     },
-                )
+                );
+                Ok($steps.is_complete)
             }};
         }
-        match self.matrix {
-            Matrix::U8(view) => route!(view),
-            Matrix::F32(view) => route!(view),
-            Matrix::F64(view) => route!(view),
-            Matrix::Sparse(_) => return Ok(false),
+        if let Matrix::F32(view) = self.matrix
+            && let Some(steps) = steps_of(tree, &tree.narrow)?
+        {
+            #[cfg(target_arch = "x86_64")]
+            if let (crate::Simd::Avx2(_), rows) = (self.runtime.simd, view.slice(s![rows.clone(), ..]))
+                && super::route_avx2::suits(rows)
+            {
+                let route = if self.has_missing {
+                    super::route_avx2::route::<true>
+                } else {
+                    super::route_avx2::route::<false>
+                };
+                // SAFETY: the token proves that the processor has these instructions.
+                unsafe { route(steps, rows, stopped) };
+                return Ok(steps.is_complete);
+            }
+            return route!(steps, view);
         }
-        Ok(router.is_complete)
+        match (self.matrix, steps_of(tree, &tree.wide)?) {
+            (Matrix::U8(view), Some(steps)) => route!(steps, view),
+            (Matrix::F32(view), Some(steps)) => route!(steps, view),
+            (Matrix::F64(view), Some(steps)) => route!(steps, view),
+            _ => Ok(false),
+        }
     }
+}
+
+fn steps_of<'a, W: Width>(tree: &Tree, cell: &'a OnceLock<Option<Steps<W>>>) -> Result<Option<&'a Steps<W>>> {
+    if cell.get().is_none() {
+        drop(cell.set(Steps::new(tree)?));
+    }
+    Ok(cell.get().and_then(Option::as_ref))
 }
 
 /// Whether any value is missing. Fails on infinity.

@@ -2,97 +2,63 @@
 
 use ndarray::ArrayView2;
 
-use super::Parts;
+use super::steps::{Steps, Width};
 use crate::data::Number;
-use crate::simd::staged;
-use crate::{Result, memory};
+use crate::simd::{SLACK, staged};
 
 /// Rows that walk down together, so that their memory reads overlap.
-pub const BLOCK: usize = 128;
+pub const BLOCK: usize = 256;
 /// Levels walked between two checks for rows that have arrived.
-const STRIDE: usize = 4;
+pub const STRIDE: usize = 4;
 
-/// A node cut down to what routing reads. Siblings are adjacent, and a leaf leads to itself.
-#[derive(Clone, Copy, Debug)]
-struct Step {
-    threshold: f64,
-    /// The feature times two, plus one if missing values go right.
-    test: u32,
-    left: u32,
+/// Rows of a block, each with a step or a node.
+pub struct Crowd {
+    pub rows: [u32; BLOCK + SLACK],
+    pub places: [u32; BLOCK + SLACK],
 }
 
-/// The fast form of a tree's numeric two-way splits. A row stops at any other node.
-#[derive(Debug)]
-pub struct Router {
-    /// Every `left`, and `left + 1` unless the threshold is infinite and missing values go left, is an
-    /// index into `steps`; every feature is below `n_features`.
-    steps: Vec<Step>,
-    /// The node that each step stands for.
-    nodes: Vec<u32>,
-    n_features: usize,
-    /// Whether rows stop at leaves only.
-    pub is_complete: bool,
-    /// The levels that nearly all training rows passed, before which no check is worth making.
-    first_stride: usize,
-}
-
-impl Router {
-    pub fn new(tree: &Parts) -> Result<Self> {
-        let mut steps = memory::reserved(tree.nodes.len())?;
-        let mut nodes: Vec<u32> = memory::reserved(tree.nodes.len())?;
-        nodes.push(0);
-        while let Some(&id) = nodes.get(steps.len()) {
-            let node = &tree.nodes[id as usize];
-            steps.push(if node.is_leaf() || node.threshold.is_nan() || node.missing < 0 {
-                Step { threshold: f64::INFINITY, test: 0, left: steps.len() as u32 }
-            } else {
-                nodes.extend_from_slice(tree.children_of(id as usize));
-                let test = node.feature as u32 * 2 + node.missing as u32;
-                Step { threshold: node.threshold, test, left: nodes.len() as u32 - 2 }
-            });
-        }
-        let (mut level, mut first_stride) = (0..1, 0);
-        loop {
-            let inner = level.clone().filter(|&at| steps[at].left as usize != at);
-            if inner.clone().map(|at| tree.nodes[nodes[at] as usize].weight).sum::<f64>()
-                <= 0.8 * tree.nodes[0].weight
-            {
-                break;
-            }
-            (level, first_stride) = (level.end..level.end + 2 * inner.count(), first_stride + 1);
-        }
-        let is_complete = nodes.len() == tree.nodes.len();
-        Ok(Self { steps, nodes, n_features: tree.n_features, is_complete, first_stride })
-    }
-
-    /// Writes the node at which each of at most [`BLOCK`] rows stops.
+impl Crowd {
+    /// Every row at the root.
     #[inline(always)]
-    pub fn route<T: Number, const MISSING: bool>(&self, rows: ArrayView2<T>, out: &mut [u32]) {
-        assert!(rows.dim() == (out.len(), self.n_features) && out.len() <= BLOCK && self.n_features > 0);
-        let mut walking: [(u32, u32); BLOCK] = std::array::from_fn(|row| (row as u32, 0));
-        let (mut n_walking, mut stride) = (out.len(), self.first_stride);
+    pub fn new() -> Self {
+        let mut crowd = Self { rows: [0; _], places: [0; _] };
+        crowd.rows.iter_mut().zip(0..).for_each(|(row, index)| *row = index);
+        crowd
+    }
+}
+
+impl<W: Width> Steps<W> {
+    /// Lists each of at most [`BLOCK`] rows with the node at which it stops, in any order.
+    #[inline(always)]
+    pub fn route<T: Number, const MISSING: bool>(&self, rows: ArrayView2<T>, stopped: &mut Crowd) {
+        assert!(rows.nrows() <= BLOCK && rows.ncols() == self.n_features && self.n_features > 0);
+        let (mut walking, bits) = (Crowd::new(), self.feature_bits);
+        let (mut n_walking, mut n_stopped, mut stride) = (rows.nrows(), 0, self.first_stride);
         let advance = |row: u32, at: u32| {
-            // SAFETY: `at` is 0 or came from a step, `row` is below `out.len()`, and features are in range.
-            let (step, value) = unsafe {
-                let step = self.steps.get_unchecked(at as usize);
-                (step, (*rows.uget((row as usize, step.test as usize / 2))).into())
-            };
-            let right = (value > step.threshold) | (MISSING && value.is_nan() & (step.test & 1 == 1));
-            step.left + u32::from(right)
+            // SAFETY: `at` is 0 or came from a link, `row` is in the block, and features are in range.
+            let step = unsafe { self.steps.get_unchecked(at as usize) };
+            let link: u64 = step.link.into();
+            let value: f64 = unsafe { *rows.uget((row as usize, (link & !(!0 << bits)) as usize)) }.into();
+            let right =
+                (value > step.threshold.into()) | (MISSING && value.is_nan() & (link >> bits & 1 == 1));
+            (link >> (bits + 1)) as u32 + u32::from(right)
         };
         while n_walking > 0 {
             for _ in 0..std::mem::replace(&mut stride, STRIDE) {
-                walking[..n_walking].iter_mut().for_each(|(row, at)| *at = advance(*row, *at));
+                let pairs = walking.places[..n_walking].iter_mut().zip(&walking.rows);
+                pairs.for_each(|(at, &row)| *at = advance(row, *at));
             }
-            let (mut kept, walked) = (0, walking);
-            let read = |(row, at): (u32, u32)| (row, at, self.steps[at as usize].left != at);
-            staged(&walked[..n_walking], read, |(row, at, goes_on)| {
-                out[row as usize] = at;
-                walking[kept % BLOCK] = (row, at);
-                kept += usize::from(goes_on);
+            let (mut kept, rows, places) = (0, walking.rows, walking.places);
+            let mut rows = rows.iter();
+            let read = |at: u32| (rows.next().copied().unwrap_or(0), at, self.steps[at as usize].threshold);
+            staged(&places[..n_walking], read, |(row, at, threshold)| {
+                (walking.rows[kept % BLOCK], walking.places[kept % BLOCK]) = (row, at);
+                (stopped.rows[n_stopped % BLOCK], stopped.places[n_stopped % BLOCK]) =
+                    (row, threshold.carried());
+                let stops = usize::from(threshold.into().is_nan());
+                (kept, n_stopped) = (kept + 1 - stops, n_stopped + stops);
             });
             n_walking = kept;
         }
-        out.iter_mut().for_each(|at| *at = self.nodes[*at as usize]);
     }
 }
