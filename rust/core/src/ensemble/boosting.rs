@@ -2,10 +2,11 @@
 
 use super::loss::{Loss, Slope, quantile};
 use crate::error::ensure;
+use crate::grow::grow_ordered;
 use crate::random::derive;
 use crate::simd::staged;
 use crate::tree::Parts;
-use crate::{Dataset, Matrix, Objective, Params, Result, Runtime, Sample, Tree, grow, memory};
+use crate::{Dataset, Matrix, Objective, Params, Result, Runtime, Sample, Tree, memory};
 
 /// The least curvature of a row, which keeps a Newton step finite.
 const MIN_CURVATURE: f64 = 1e-10;
@@ -68,7 +69,7 @@ impl Booster {
             delta: 0.0,
             targets,
         };
-        booster.evaluate()?;
+        booster.evaluate(&Runtime::default())?;
         Ok(booster)
     }
 
@@ -76,20 +77,29 @@ impl Booster {
         self.weights.as_ref().map_or(1.0, |weights| weights[row as usize])
     }
 
-    fn evaluate(&mut self) -> Result<()> {
-        ensure!(
-            self.raw.iter().all(|raw| raw.is_finite()),
-            "the scores are no longer finite; lower learning_rate"
-        );
-        let rows = self.raw.chunks_exact(self.n_scores).zip(self.slopes.chunks_exact_mut(self.n_scores));
-        for ((raw, slopes), (&y, loss)) in rows.zip(self.y.iter().zip(&mut self.losses)) {
-            *loss = self.loss.evaluate(y, raw, self.delta, slopes);
-        }
-        Ok(())
+    fn evaluate(&mut self, runtime: &Runtime) -> Result<()> {
+        const ROWS: usize = 8192;
+        let (loss, delta, n_scores) = (self.loss, self.delta, self.n_scores);
+        let scores = self.raw.chunks(ROWS * n_scores).zip(self.slopes.chunks_mut(ROWS * n_scores));
+        let parts = scores.zip(self.y.chunks(ROWS).zip(self.losses.chunks_mut(ROWS))).collect();
+        let each = |_: &mut (), ((raw, slopes), (y, losses)): ((&[f64], _), _)| {
+            let finite = raw.iter().fold(true, |all, raw| all & raw.is_finite());
+            ensure!(finite, "the scores are no longer finite; lower learning_rate");
+            runtime.simd.vectorize(
+                #[inline(always)]
+                || loss.evaluate_all(y, raw, delta, slopes, losses),
+            );
+            Ok(())
+        };
+        runtime.map(parts, each).map(drop)
     }
 
     /// The weighted mean loss of these rows.
     pub fn mean_loss(&self, rows: &[u32]) -> f64 {
+        if self.weights.is_none() && rows.len() == self.y.len() {
+            return self.losses.chunks(64).map(|losses| losses.iter().sum::<f64>()).sum::<f64>()
+                / rows.len() as f64;
+        }
         let add = |(loss, total), &row: &u32| {
             (loss + self.weight(row) * self.losses[row as usize], total + self.weight(row))
         };
@@ -107,6 +117,7 @@ impl Booster {
         runtime: &Runtime,
     ) -> Result<(Vec<Tree>, [f64; 3])> {
         ensure!(data.n_rows == self.y.len() && matrix.shape().0 == self.y.len(), "X and y differ in length");
+        ensure!(!params.is_c45(), "boosting needs trees that send each row one way");
         ensure!(
             stage.second_order.is_none() || self.loss.is_smooth(),
             "second_order needs a loss that has a curvature"
@@ -115,31 +126,35 @@ impl Booster {
             let error =
                 |&row: &u32| ((self.y[row as usize] - self.raw[row as usize]).abs(), self.weight(row));
             self.delta = quantile(&mut memory::collected(self.rows.iter().map(error))?, level);
-            self.evaluate()?;
+            self.evaluate(runtime)?;
         }
         let (bag, others) = self.draw(stage)?;
         let before = self.mean_loss(&others);
         let objective = Objective::SquaredError { l2: stage.second_order.unwrap_or(0.0) };
         let n_scores = self.n_scores;
-        let mut grow_one = |score: usize| {
-            self.aim(score, stage.second_order.is_some())?;
+        let cells = if params.is_serial() { 0 } else { data.cells() };
+        let grow_one = |this: &mut Self, score: usize| {
+            this.aim(score, stage.second_order.is_some())?;
             let params = Params { objective, seed: derive(stage.seed, score as u64), ..params.clone() };
-            let mut tree =
-                super::pruned(grow(data, &self.targets, Some(&bag), &params, runtime)?, stage.ccp_alpha)?;
-            let leaves = tree.apply(matrix, runtime)?;
-            if stage.second_order.is_none() && self.loss != Loss::Squared {
-                tree = Tree::new(self.search_steps(tree.into_parts(), &leaves, &bag, score)?)?;
+            let (tree, order) = grow_ordered(data, &this.targets, &bag, &params, runtime)?;
+            let mut tree = super::pruned(tree, stage.ccp_alpha)?;
+            let leaves = if order.len() == data.n_rows {
+                leaves_of(&tree, &order)?
+            } else {
+                tree.apply(matrix, runtime)?
+            };
+            if stage.second_order.is_none() && this.loss != Loss::Squared {
+                tree = Tree::new(this.search_steps(tree.into_parts(), &leaves, &bag, score)?)?;
             }
-            let scores = self.raw[score..].iter_mut().step_by(self.n_scores);
-            scores
-                .zip(leaves)
-                .for_each(|(raw, leaf)| *raw += stage.learning_rate * tree.values[leaf as usize]);
+            for (raw, leaf) in this.raw.chunks_exact_mut(n_scores).zip(leaves) {
+                raw[score] += stage.learning_rate * tree.values[leaf as usize];
+            }
             Ok(tree)
         };
-        let trees = runtime.run(if params.is_serial() { 0 } else { data.cells() }, || {
-            (0..n_scores).map(&mut grow_one).collect()
+        let trees = runtime.run(cells, || {
+            let trees = (0..n_scores).map(|score| grow_one(self, score)).collect::<Result<_>>()?;
+            self.evaluate(runtime).map(|()| trees)
         })?;
-        self.evaluate()?;
         Ok((trees, [self.mean_loss(&bag), before, self.mean_loss(&others)]))
     }
 
@@ -218,4 +233,17 @@ impl Booster {
         }
         Ok(tree)
     }
+}
+
+/// Each row's leaf, given all rows in the depth-first order of their leaves.
+fn leaves_of(tree: &Tree, mut order: &[u32]) -> Result<Vec<i64>> {
+    let (mut leaves, mut stack) = (memory::zeroed(order.len())?, vec![0]);
+    while let Some(id) = stack.pop() {
+        stack.extend(tree.children_of(id).iter().rev().map(|&child| child as usize));
+        if tree.nodes[id].is_leaf() {
+            let rows = order.split_off(..tree.nodes[id].n_samples as usize).expect("leaves divide the rows");
+            staged(rows, |row| row as usize, |row| leaves[row] = id as i64);
+        }
+    }
+    Ok(leaves)
 }

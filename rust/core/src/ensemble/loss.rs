@@ -1,5 +1,9 @@
 //! The losses that boosting minimises.
 
+use std::f64::consts::LN_2;
+
+use crate::simd::{exp, log2};
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Loss {
     Squared,
@@ -28,9 +32,40 @@ impl Loss {
         !matches!(self, Self::Absolute | Self::Huber(_) | Self::Quantile(_))
     }
 
+    /// [`Self::evaluate`] for many rows.
+    #[inline(always)]
+    pub(super) fn evaluate_all(
+        self,
+        y: &[f64],
+        raw: &[f64],
+        delta: f64,
+        slopes: &mut [Slope],
+        losses: &mut [f64],
+    ) {
+        #[inline(always)]
+        fn each(
+            loss: Loss,
+            n_scores: usize,
+            (y, raw, delta): (&[f64], &[f64], f64),
+            slopes: &mut [Slope],
+            losses: &mut [f64],
+        ) {
+            let scores = raw.chunks_exact(n_scores).zip(slopes.chunks_exact_mut(n_scores));
+            for ((raw, slopes), (&y, out)) in scores.zip(y.iter().zip(losses)) {
+                *out = loss.evaluate(y, raw, delta, slopes);
+            }
+        }
+        // With the loss and its width known, the commonest loops are vectorised.
+        match self {
+            Self::Squared => each(Self::Squared, 1, (y, raw, delta), slopes, losses),
+            Self::Binomial => each(Self::Binomial, 1, (y, raw, delta), slopes, losses),
+            _ => each(self, raw.len() / y.len(), (y, raw, delta), slopes, losses),
+        }
+    }
+
     /// One row's loss, in the units that scikit-learn reports, and its slope at each raw score.
     #[inline(always)]
-    pub(super) fn evaluate(self, y: f64, raw: &[f64], delta: f64, slopes: &mut [Slope]) -> f64 {
+    fn evaluate(self, y: f64, raw: &[f64], delta: f64, slopes: &mut [Slope]) -> f64 {
         let error = y - raw[0];
         let (loss, residual, curvature) = match self {
             Self::Squared => (error * error, error, 1.0),
@@ -45,18 +80,22 @@ impl Loss {
             }
             Self::Binomial => {
                 let sign = 2.0 * y - 1.0;
-                let (margin, odds) = (sign * raw[0], (-raw[0].abs()).exp());
+                let (margin, odds) = (sign * raw[0], exp(-raw[0].abs()));
                 let larger = 1.0 / (1.0 + odds);
                 let wrong = larger * if margin >= 0.0 { odds } else { 1.0 };
-                (2.0 * ((-margin).max(0.0) - larger.ln()), sign * wrong, odds * larger * larger)
+                (
+                    2.0 * ((if margin < 0.0 { -margin } else { 0.0 }) - LN_2 * log2(larger)),
+                    sign * wrong,
+                    odds * larger * larger,
+                )
             }
             Self::Exponential => {
-                let loss = ((1.0 - 2.0 * y) * raw[0]).min(300.0).exp();
+                let loss = exp(((1.0 - 2.0 * y) * raw[0]).min(300.0));
                 (loss, (2.0 * y - 1.0) * loss, loss)
             }
             Self::Multinomial => {
                 let top = raw.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-                slopes.iter_mut().zip(raw).for_each(|(slope, raw)| slope.residual = (raw - top).exp());
+                slopes.iter_mut().zip(raw).for_each(|(slope, raw)| slope.residual = exp(raw - top));
                 let total: f64 = slopes.iter().map(|slope| slope.residual).sum();
                 for (class, slope) in slopes.iter_mut().enumerate() {
                     let share = slope.residual / total;

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::rule::{Routing, Rule};
 use crate::data::{NonZero, Rank, Ranks, with_ranks};
 use crate::params::C45_EPSILON;
-use crate::simd::{Marks, SLACK, partition_by};
+use crate::simd::{Marks, SLACK, Simd, partition_by};
 use crate::split::{Features, Plan, Span, Workspace};
 use crate::{Result, memory};
 
@@ -38,6 +38,7 @@ impl Divider {
     /// Puts the node's entries in order of branch. [`Self::lists`] does the same for the other lists.
     pub fn entries(
         &mut self,
+        simd: Simd,
         space: &mut Workspace,
         span: &Span,
         rule: &Rule,
@@ -55,7 +56,7 @@ impl Divider {
         };
         let n_left = match (&rule.routing, rule.split.node.n_children as usize) {
             (&Routing::Threshold { at, keep_left }, _) => {
-                with_ranks!(ranks, ranks => partition_by(entries, spare, |entry| {
+                with_ranks!(ranks, ranks => simd.partition_by(entries, spare, |entry| {
                     let rank = ranks[packing.row(entry)].wide();
                     (rank > at) & (rank != keep_left)
                 }))
@@ -78,7 +79,7 @@ impl Divider {
                     let ends = distribute(entries, spare, n_children, |entry| by_row[packing.row(entry)]);
                     return Ok(ends.windows(2).map(|pair| stretch(pair[0], pair[1])).collect());
                 }
-                partition_by(entries, spare, |entry| branch(entry) == 1)
+                simd.partition_by(entries, spare, |entry| branch(entry) == 1)
             }
         };
         Ok(smallvec![stretch(0, n_left), stretch(n_left, entries.len())])

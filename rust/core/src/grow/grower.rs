@@ -67,14 +67,15 @@ impl<'a> Grower<'a> {
         })
     }
 
-    pub fn grow(mut self, space: Workspace<'a>) -> Result<Tree> {
+    /// The tree, and [`Workspace::order`].
+    pub fn grow(mut self, space: Workspace<'a>) -> Result<(Tree, Vec<u32>)> {
         let (plan, params) = (self.plan, self.plan.params);
         let (root, is_pure) = self.plant(&space)?;
-        match params.max_leaf_nodes {
-            _ if is_pure || !self.may_split(0, root.depth) => drop(space),
+        let order = match params.max_leaf_nodes {
+            _ if is_pure || !self.may_split(0, root.depth) => space.order(plan)?,
             Some(max_leaves) => self.best_first(space, root, max_leaves)?,
             None => self.depth_first(space, root)?,
-        }
+        };
         let mut parts = self.parts;
         if params.max_leaf_nodes.is_none() {
             parts.sort_depth_first()?;
@@ -91,7 +92,7 @@ impl<'a> Grower<'a> {
         }
         parts.nodes.shrink_to_fit();
         parts.values.shrink_to_fit();
-        if plan.custom().is_some() { Tree::new(parts) } else { Ok(Tree::trusted(parts)) }
+        Ok((if plan.custom().is_some() { Tree::new(parts)? } else { Tree::trusted(parts) }, order))
     }
 
     pub fn list_splits(mut self, mut space: Workspace<'a>) -> Result<Vec<Split>> {
@@ -116,7 +117,8 @@ impl<'a> Grower<'a> {
         Ok((Open { depth, path, span: space.whole(), bounds: UNBOUNDED, ..Open::default() }, summary.is_pure))
     }
 
-    fn depth_first(&mut self, space: Workspace<'a>, root: Open) -> Result<()> {
+    fn depth_first(&mut self, space: Workspace<'a>, root: Open) -> Result<Vec<u32>> {
+        let mut order = Vec::new();
         let mut next = Offspring { here: Vec::new(), apart: vec![(space, root)] };
         let (mut wave, mut winners) = (Vec::new(), Vec::new());
         while let Some((mut space, root)) = next.apart.pop() {
@@ -145,9 +147,10 @@ impl<'a> Grower<'a> {
                 }
             }
             drop(divider);
-            self.grow_subtrees(&space, subtrees)?;
+            order = space.order(self.plan)?;
+            self.grow_subtrees(&space, subtrees, &mut order)?;
         }
-        Ok(())
+        Ok(order)
     }
 
     /// Whether subtrees go to other threads: until there are several times as many as threads.
@@ -158,7 +161,12 @@ impl<'a> Grower<'a> {
 
     /// Copies each node's rows to a compact workspace, and grows its subtree there. Each copy is at
     /// most an eighth of the one before, which bounds the recursion.
-    fn grow_subtrees(&mut self, space: &Workspace<'a>, mut roots: Vec<Open>) -> Result<()> {
+    fn grow_subtrees(
+        &mut self,
+        space: &Workspace<'a>,
+        mut roots: Vec<Open>,
+        order: &mut [u32],
+    ) -> Result<()> {
         if roots.is_empty() {
             return Ok(());
         }
@@ -171,25 +179,32 @@ impl<'a> Grower<'a> {
                 let rows = memory::collected(space.rows(&root.span).map(|row| row as u32))?;
                 space.subset(&root.span, &rows, memory::at_least(by_row, space.n_rows)?, is_unused)
             })?;
-            let span = own.whole();
-            grower.depth_first(own, Open { span, ..root })
+            let (first, span) = (root.span.rows.start, own.whole());
+            Ok((first, grower.depth_first(own, Open { span, ..root })?))
+        };
+        let mut reorder = |(first, rows): (usize, Vec<u32>)| {
+            order.iter_mut().skip(first).zip(rows).for_each(|(place, row)| *place = row)
         };
         if !self.shares_subtrees(space) {
             let mut by_row = Vec::new();
-            return roots.into_iter().try_for_each(|root| grow(self, &mut by_row, root));
+            return roots.into_iter().try_for_each(|root| grow(self, &mut by_row, root).map(&mut reorder));
         }
         roots.sort_by_key(|root| std::cmp::Reverse(root.span.rows.len()));
         let grown = plan.runtime.map(roots, |by_row: &mut Vec<u32>, root: Open| {
             let (id, mut grower) = (root.id, Self::new(plan, self.units)?);
             grower.parts.nodes.push(self.parts.nodes[id]);
             (grower.parts.values, grower.parts.width) = (self.parts.value(id).to_vec(), self.parts.width);
-            grow(&mut grower, by_row, Open { id: 0, ..root })?;
-            Ok((id, grower.parts))
+            let rows = grow(&mut grower, by_row, Open { id: 0, ..root })?;
+            Ok((id, grower.parts, rows))
         })?;
-        grown.into_iter().try_for_each(|(id, subtree)| self.parts.graft(id, subtree))
+        for (id, subtree, rows) in grown {
+            self.parts.graft(id, subtree)?;
+            reorder(rows);
+        }
+        Ok(())
     }
 
-    fn best_first(&mut self, mut space: Workspace<'a>, root: Open, max_leaves: usize) -> Result<()> {
+    fn best_first(&mut self, mut space: Workspace<'a>, root: Open, max_leaves: usize) -> Result<Vec<u32>> {
         let mut divider = Divider::new(self.plan, &space)?;
         let mut next = Offspring { here: vec![root], apart: Vec::new() };
         let (mut frontier, mut winners) = (BTreeMap::new(), Vec::new());
@@ -214,7 +229,7 @@ impl<'a> Grower<'a> {
             let (open, candidate) = frontier.remove(&key).expect("the key was just found");
             self.split(&mut space, &mut divider, open, &candidate, &mut next)?;
         }
-        Ok(())
+        space.order(self.plan)
     }
 
     /// Moves the nodes of a wave that have a good enough split to `winners`.

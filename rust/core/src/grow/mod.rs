@@ -31,7 +31,22 @@ pub fn grow(
     runtime: &Runtime,
 ) -> Result<Tree> {
     let job = Job { data, orders: Cow::Borrowed(&data.orders), sample, rows, params, runtime };
-    job.run(|plan, units, space| Grower::new(plan, units)?.grow(space))
+    job.run(|plan, units, space| Ok(Grower::new(plan, units)?.grow(space)?.0))
+}
+
+/// [`grow`], and the rows in the depth-first order of their leaves. It is not for C4.5.
+pub(crate) fn grow_ordered(
+    data: &Dataset,
+    sample: &Sample,
+    rows: &[u32],
+    params: &Params,
+    runtime: &Runtime,
+) -> Result<(Tree, Vec<u32>)> {
+    let job = Job { data, orders: Cow::Borrowed(&data.orders), sample, rows: Some(rows), params, runtime };
+    job.run(|plan, units, space| {
+        plan.keeps_order = true;
+        Grower::new(plan, units)?.grow(space)
+    })
 }
 
 /// [`grow`] on all rows, saving memory by using up the data set's sorted orders. Any later tree
@@ -39,7 +54,7 @@ pub fn grow(
 pub fn grow_once(data: &mut Dataset, sample: &Sample, params: &Params, runtime: &Runtime) -> Result<Tree> {
     let orders = Cow::Owned(memory::collected(data.orders.iter_mut().map(std::mem::take))?);
     let job = Job { data, orders, sample, rows: None, params, runtime };
-    job.run(|plan, units, space| Grower::new(plan, units)?.grow(space))
+    job.run(|plan, units, space| Ok(Grower::new(plan, units)?.grow(space)?.0))
 }
 
 /// Each feature's best split of the root, or every split that is tried there.

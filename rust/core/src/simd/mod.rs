@@ -2,13 +2,13 @@
 
 mod flags;
 
-mod log;
+mod math;
 mod partition;
 mod staged;
 
 pub use flags::bits_of;
 
-pub use log::log2;
+pub use math::{exp, log2};
 pub use partition::{Marks, SLACK, partition_by};
 pub use staged::staged;
 

@@ -38,6 +38,24 @@ pub fn partition_by<T: Copy>(items: &mut [T], spare: &mut [T], goes_right: impl 
     left
 }
 
+impl Simd {
+    /// [`partition_by`] for entries.
+    #[inline(always)]
+    pub(crate) fn partition_by(
+        self,
+        entries: &mut [u32],
+        spare: &mut [u32],
+        goes_right: impl Fn(u32) -> bool,
+    ) -> usize {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: the token proves that the processor has these instructions.
+            Self::Avx2(_) if entries.len() >= 16 => unsafe { avx2::partition_by(entries, spare, goes_right) },
+            _ => partition_by(entries, spare, goes_right),
+        }
+    }
+}
+
 /// One bit for each row, naming the rows on one side of a split.
 pub struct Marks {
     /// Holds a bit for every value up to `row_mask`.
@@ -96,6 +114,55 @@ mod avx2 {
     use super::SLACK;
     use crate::simd::{PACK, staged};
 
+    /// Packs the lanes of two masks, each in order, to two places with room for a vector.
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    unsafe fn deal(items: __m256i, (left, to_left): (*mut u32, usize), (right, to_right): (*mut u32, usize)) {
+        // SAFETY: the caller vouches for the places.
+        unsafe {
+            let pack = |mask: usize| {
+                _mm256_permutevar8x32_epi32(items, _mm256_loadu_si256(PACK[mask % 256].as_ptr().cast()))
+            };
+            let packed = (pack(to_left), pack(to_right));
+            _mm256_storeu_si256(left.cast(), packed.0);
+            _mm256_storeu_si256(right.cast(), packed.1);
+        }
+    }
+
+    #[target_feature(enable = "avx2,popcnt")]
+    pub fn partition_by(entries: &mut [u32], spare: &mut [u32], goes_right: impl Fn(u32) -> bool) -> usize {
+        let (spare, whole) = (&mut spare[..entries.len()], entries.len() / 8 * 8);
+        let (mut left, mut right) = (0, 0);
+        while left + right < whole {
+            let first = left + right;
+            let mut masks = [0; 8];
+            let octets = entries[first..whole.min(first + 64)].as_chunks::<8>().0;
+            for (mask, octet) in masks.iter_mut().zip(octets) {
+                *mask =
+                    octet.iter().rev().fold(0, |sides, &entry| 2 * sides + usize::from(goes_right(entry)));
+            }
+            for &mask in &masks[..octets.len()] {
+                // SAFETY: eight entries are left to read at `left + right`, so both stores end before them or with them.
+                unsafe {
+                    let list = entries.as_mut_ptr();
+                    let items = _mm256_loadu_si256(list.add(left + right).cast());
+                    deal(items, (list.add(left), !mask), (spare.as_mut_ptr().add(right), mask));
+                }
+                let n_right = mask.count_ones() as usize;
+                (left, right) = (left + 8 - n_right, right + n_right);
+            }
+        }
+        let sides =
+            entries[whole..].iter().rev().fold(0, |sides, &entry| 2 * sides + usize::from(goes_right(entry)));
+        for index in whole..entries.len() {
+            (entries[left], spare[right]) = (entries[index], entries[index]);
+            let side = sides >> (index - whole) & 1;
+            (left, right) = (left + 1 - side, right + side);
+        }
+        entries[left..].copy_from_slice(&spare[..right]);
+        left
+    }
+
     #[target_feature(enable = "avx2,popcnt")]
     pub fn partition<'a>(
         marks: &super::Marks,
@@ -127,10 +194,7 @@ mod avx2 {
                 };
                 let mut write = |(items, to_right): (__m256i, usize), lanes: usize| {
                     let (to_left, to_right) = (!to_right & lanes, to_right & lanes);
-                    let pack = |mask: usize| _mm256_permutevar8x32_epi32(items, load(PACK[mask].as_ptr()));
-                    let packed = (pack(to_left), pack(to_right));
-                    store(list.add(left), packed.0);
-                    store(spare.add(right), packed.1);
+                    deal(items, (list.add(left), to_left), (spare.add(right), to_right));
                     left += to_left.count_ones() as usize;
                     right += to_right.count_ones() as usize;
                 };
@@ -177,6 +241,10 @@ mod tests {
                         marked_right,
                     );
                     assert_eq!(got, framed(&sides.concat()));
+                    let mut got = entries.clone();
+                    let n_left = simd
+                        .partition_by(&mut got, &mut vec![0; len], |entry| marks.has(entry) == marked_right);
+                    assert_eq!((n_left, got), (sides[0].len(), sides.concat()));
                 }
             }
         }

@@ -43,6 +43,8 @@ pub struct Plan<'a> {
     /// The rows that the tree is grown on, and their weight.
     pub n_rows: usize,
     pub total_weight: f64,
+    /// Whether growth reports the rows in the order of their leaves.
+    pub keeps_order: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -131,6 +133,7 @@ impl<'a> Plan<'a> {
             n_log_n,
             envelope,
             total_weight,
+            keeps_order: false,
         })
     }
 

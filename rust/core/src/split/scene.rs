@@ -191,6 +191,13 @@ impl Search<'_> {
         let sorted = match (walk, scene.histograms) {
             (Walk::Count { first_bin }, Some(histograms)) => {
                 let cells = histograms.of::<S>(first_bin, column.n_ranks, sweep.width());
+                let is_plain = !column.categorical && column.missing.is_none() && !plan.params.is_c45();
+                if is_plain && sweep.width() <= 4 && entries.len() >= column.n_ranks {
+                    return Ok(simd.vectorize(
+                        #[inline(always)]
+                        || walk::thresholds_of_bins(sweep, cells, turn, judge),
+                    ));
+                }
                 return simd.vectorize(
                     #[inline(always)]
                     || split_groups(sweep, &counter.groups::<S>(cells, sweep.width())?, at, judge),

@@ -211,6 +211,12 @@ impl<'a> Workspace<'a> {
         self.origin.as_ref().map_or(row as u32, |origin| origin[row])
     }
 
+    /// The rows' numbers in the data set as they now stand, if the plan asks for them.
+    pub fn order(&self, plan: &Plan) -> Result<Vec<u32>> {
+        let span = if plan.keeps_order { self.whole() } else { Span::default() };
+        memory::collected(self.rows(&span).map(|row| self.origin(row)))
+    }
+
     /// Where one feature's non-zeros lie within a node's.
     pub fn run(&self, span: &Span, feature: u32) -> Range<usize> {
         let cells = &self.nonzeros[span.nonzeros.clone()];

@@ -195,7 +195,9 @@ impl Tree {
         Prediction::map(matrix, (self.n_features, 1, 1), runtime, |block, out| {
             let mut heaviest = [0.0; BLOCK];
             block.visit(self, |index, node, share| {
-                if share >= heaviest[index] {
+                if share == 1.0 {
+                    out[index] = node as i64;
+                } else if share >= heaviest[index] {
                     (heaviest[index], out[index]) = (share, node as i64);
                 }
             })

@@ -7,9 +7,10 @@ use super::{Cell, Sweep, across};
 use crate::split::walk::{Leap, scan_blocks, scan_each_row};
 use crate::split::{Frame, Judge};
 
-/// A bin is a weight and a weighted sum, after a count (and before padding) unless every weight is 1.
+/// A bin is a weight and a weighted sum, after a count (and before padding) if `COUNTS`. Rows need
+/// counting only if they have weights and a leaf needs more than one.
 #[derive(Clone, Copy)]
-pub struct Mean<W> {
+pub struct Mean<W, const COUNTS: bool> {
     rows: W,
     /// Count, weight and sum.
     left: [f64; 3],
@@ -24,7 +25,7 @@ pub struct Mean<W> {
     poisson: bool,
 }
 
-impl<W: Weigh> Mean<W> {
+impl<W: Weigh, const COUNTS: bool> Mean<W, COUNTS> {
     #[inline(always)]
     pub fn new(frame: &Frame, rows: W, l2: f64) -> Self {
         let (sum, span) = (frame.sums.first().copied().unwrap_or(0.0), frame.weight + 2.0 * l2);
@@ -61,13 +62,13 @@ impl<W: Weigh> Mean<W> {
     }
 }
 
-impl<W: Weigh> Sweep for Mean<W> {
+impl<W: Weigh, const COUNTS: bool> Sweep for Mean<W, COUNTS> {
     type Cell = f64;
     type Row = [f64; 2];
 
     #[inline(always)]
     fn width(&self) -> usize {
-        if W::UNIT { 2 } else { 4 }
+        if !COUNTS { 2 } else { 4 }
     }
 
     #[inline(always)]
@@ -77,11 +78,11 @@ impl<W: Weigh> Sweep for Mean<W> {
 
     #[inline(always)]
     fn for_each_cell([weight, sum]: [f64; 2], mut add: impl FnMut(usize, f64)) {
-        if !W::UNIT {
+        if COUNTS {
             add(0, 1.0);
         }
-        add(usize::from(!W::UNIT), weight);
-        add(usize::from(!W::UNIT) + 1, sum);
+        add(usize::from(COUNTS), weight);
+        add(usize::from(COUNTS) + 1, sum);
     }
 
     /// In one vector addition.
@@ -92,7 +93,12 @@ impl<W: Weigh> Sweep for Mean<W> {
             let bin = bin.first_chunk_mut::<N>().expect("the bin is whole");
             *bin = std::array::from_fn(|at| bin[at] + row[at].signed::<ADD>());
         }
-        if W::UNIT { add::<ADD, 2>(bin, [weight, sum]) } else { add::<ADD, 4>(bin, [1.0, weight, sum, 0.0]) }
+        if !COUNTS { add::<ADD, 2>(bin, [weight, sum]) } else { add::<ADD, 4>(bin, [1.0, weight, sum, 0.0]) }
+    }
+
+    #[inline(always)]
+    fn in_registers(&mut self, work: impl FnOnce(&mut Self)) {
+        work(&mut { *self })
     }
 
     #[inline(always)]
@@ -104,18 +110,18 @@ impl<W: Weigh> Sweep for Mean<W> {
     fn push_row(&mut self, entry: u32) {
         let [weight, sum] = self.rows.weighted_value(entry);
         self.left =
-            [if W::UNIT { 0.0 } else { self.left[0] + 1.0 }, self.left[1] + weight, self.left[2] + sum];
+            [if !COUNTS { 0.0 } else { self.left[0] + 1.0 }, self.left[1] + weight, self.left[2] + sum];
     }
 
     #[inline(always)]
     fn push_bin(&mut self, bin: &[f64]) {
-        let bin = if W::UNIT { [0.0, bin[0], bin[1]] } else { [bin[0], bin[1], bin[2]] };
+        let bin = if !COUNTS { [0.0, bin[0], bin[1]] } else { [bin[0], bin[1], bin[2]] };
         self.left = std::array::from_fn(|at| self.left[at] + bin[at]);
     }
 
     fn right_bin(&self, bin: &mut [f64]) {
         let right = [self.counts()[1], self.weights()[1], self.sums(0)[1], 0.0];
-        bin.copy_from_slice(if W::UNIT { &right[1..3] } else { &right });
+        bin.copy_from_slice(if !COUNTS { &right[1..3] } else { &right });
     }
 
     fn swap_aside(&mut self) {
@@ -124,7 +130,11 @@ impl<W: Weigh> Sweep for Mean<W> {
 
     #[inline(always)]
     fn counts(&self) -> [f64; 2] {
-        if W::UNIT { self.weights() } else { [self.left[0], self.total[0] - self.left[0]] }
+        match COUNTS {
+            true => [self.left[0], self.total[0] - self.left[0]],
+            false if W::UNIT => self.weights(),
+            false => self.weights().map(|weight| f64::from(weight > 0.0)),
+        }
     }
 
     #[inline(always)]
@@ -176,7 +186,7 @@ impl<W: Weigh> Sweep for Mean<W> {
 
 /// Within a block, the left side's excess over the mean strays from the middle of its values at the
 /// ends by at most half the rows' summed distances from the mean.
-impl<W: Weigh> Leap for Mean<W> {
+impl<W: Weigh, const COUNTS: bool> Leap for Mean<W, COUNTS> {
     /// Bounds on the two parts of [`Self::fraction`].
     type Reach = [f64; 2];
 

@@ -14,6 +14,7 @@ use std::ops::{AddAssign, Neg, SubAssign};
 pub use median::MedianOrder;
 
 use self::many_classes::ManyClasses;
+use self::mean::Mean;
 use self::two_classes::TwoClasses;
 use self::weigh::{Unit, Weigh, Weighted, Whole};
 use super::queue::Lookup;
@@ -71,6 +72,13 @@ pub trait Sweep: Sync + Sized {
     #[inline(always)]
     fn is_filled(bin: &[Self::Cell]) -> bool {
         bin[0] != Self::Cell::from(0)
+    }
+
+    /// Runs `work` on a copy that the compiler can keep in registers, if the sweep is small. The sweep
+    /// needs a reset afterwards.
+    #[inline(always)]
+    fn in_registers(&mut self, work: impl FnOnce(&mut Self)) {
+        work(self)
     }
 
     /// Moves every row to the right.
@@ -200,8 +208,12 @@ fn with_weights<W: Weigh, F: WithSweep>(
         (Objective::Custom(criterion), Some(envelope)) => {
             work.call(TwoClasses::new(scene.frame, rows, two_classes::Screen { envelope, criterion }))
         }
-        (Objective::SquaredError { l2 }, _) => work.call(mean::Mean::new(scene.frame, rows, l2)),
-        (Objective::Poisson, _) => work.call(mean::Mean::poisson(scene.frame, rows)),
+        (Objective::SquaredError { l2 }, _) if W::UNIT || scene.plan.params.min_samples_leaf == 1 => {
+            work.call(Mean::<_, false>::new(scene.frame, rows, l2))
+        }
+        (Objective::SquaredError { l2 }, _) => work.call(Mean::<_, true>::new(scene.frame, rows, l2)),
+        (Objective::Poisson, _) if W::UNIT => work.call(Mean::<_, false>::poisson(scene.frame, rows)),
+        (Objective::Poisson, _) => work.call(Mean::<_, true>::poisson(scene.frame, rows)),
         _ => with_classes(scene, rows, buffers, work),
     }
 }

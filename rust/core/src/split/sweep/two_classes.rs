@@ -190,6 +190,11 @@ impl<W: Weigh, M: Measure> Sweep for TwoClasses<W, M> {
     }
 
     #[inline(always)]
+    fn in_registers(&mut self, work: impl FnOnce(&mut Self)) {
+        work(&mut { *self })
+    }
+
+    #[inline(always)]
     fn reset(&mut self) {
         self.left = Side::default();
     }

@@ -115,22 +115,25 @@ fn update<S: Sweep, R: Rank>(sweep: &S, scene: &Scene, lanes: &mut [Lane<R, S::C
             ($add:literal, $cells:ident) => {{
                 let mut cells = lanes.each_mut().map(|lane| &mut *lane.$cells);
                 // SAFETY: as in `Counter::count`; each lane has a bin for every rank of its column.
-                let read = |entry| {
-                    let row = packing.row(entry);
-                    (
-                        std::array::from_fn::<_, N, _>(|lane| {
-                            unsafe { ranks[lane].get_unchecked(row) }.wide()
-                        }),
-                        sweep.read(entry),
-                    )
-                };
-                let write = |(ranks, row): ([u32; N], S::Row)| {
-                    for lane in 0..N {
-                        let first = ranks[lane] as usize * width;
-                        S::tally::<$add>(row, unsafe { cells[lane].get_unchecked_mut(first..first + width) });
-                    }
-                };
-                staged(scene.entries(), read, write);
+                staged(
+                    scene.entries(),
+                    #[inline(always)]
+                    |entry| {
+                        let mut own = [0; N];
+                        for lane in 0..N {
+                            own[lane] = unsafe { ranks[lane].get_unchecked(packing.row(entry)) }.wide();
+                        }
+                        (own, sweep.read(entry))
+                    },
+                    #[inline(always)]
+                    |(ranks, row)| {
+                        for lane in 0..N {
+                            let first = ranks[lane] as usize * width;
+                            let bin = unsafe { cells[lane].get_unchecked_mut(first..first + width) };
+                            S::tally::<$add>(row, bin);
+                        }
+                    },
+                );
             }};
         }
         if lanes[0].own.is_empty() {
@@ -139,7 +142,9 @@ fn update<S: Sweep, R: Rank>(sweep: &S, scene: &Scene, lanes: &mut [Lane<R, S::C
             pass!(true, own)
         }
         for lane in lanes {
-            lane.parent.iter_mut().zip(lane.own.iter()).for_each(|(parent, own)| *parent -= *own);
+            for (parent, own) in lane.parent.iter_mut().zip(lane.own.iter()) {
+                *parent -= *own;
+            }
         }
     }
     scene.plan.runtime.simd.vectorize(

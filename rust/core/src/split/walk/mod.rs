@@ -23,5 +23,5 @@ pub use random::{random_cut_of_groups, random_cut_of_rows};
 pub use rows::{scan_each_row, thresholds_of_rows};
 pub use sparse::sparse_bins;
 pub use subsets::subsets;
-pub use thresholds::{c45_thresholds, thresholds};
+pub use thresholds::{c45_thresholds, thresholds, thresholds_of_bins};
 pub use tiles::{Estimate, TILE, scan_tiles};

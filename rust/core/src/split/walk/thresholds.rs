@@ -24,15 +24,52 @@ pub fn thresholds<S: Sweep>(
             ranks = &ranks[..ranks.len() - 1];
             groups.push(ranks.len(), sweep);
         }
-        let mut floor = judge.floor;
-        for (group, pair) in ranks.windows(2).enumerate() {
-            groups.push(group, sweep);
-            if sweep.may_beat(floor) {
-                judge.submit(sweep, pair[0], pair[1]);
-                floor = judge.floor;
-            }
-        }
+        sweep.in_registers(
+            #[inline(always)]
+            |sweep| {
+                let mut floor = judge.floor;
+                for (group, pair) in ranks.windows(2).enumerate() {
+                    groups.push(group, sweep);
+                    if sweep.may_beat(floor) {
+                        judge.submit(sweep, pair[0], pair[1]);
+                        floor = judge.floor;
+                    }
+                }
+            },
+        );
     }
+}
+
+/// [`thresholds`] over all the bins of a feature without missing values, which is faster than listing the
+/// filled ones if most are. Returns whether several are.
+#[inline(always)]
+pub fn thresholds_of_bins<S: Sweep>(
+    sweep: &mut S,
+    cells: &[S::Cell],
+    turn: &Turn,
+    judge: &mut Judge,
+) -> bool {
+    let bins = cells.chunks_exact(sweep.width());
+    let first = bins.clone().position(S::is_filled).unwrap_or(0);
+    let last = bins.clone().rposition(S::is_filled).unwrap_or(0);
+    judge.begin::<S>(turn.series(Shape::Threshold { missing_left: None }));
+    sweep.reset();
+    sweep.in_registers(
+        #[inline(always)]
+        |sweep| {
+            let (mut floor, width) = (judge.floor, sweep.width());
+            for (bin, rank) in cells[first * width..last * width].chunks_exact(width).zip(first..) {
+                sweep.push_bin(bin);
+                if sweep.may_beat(floor) && S::is_filled(bin) {
+                    let gap =
+                        cells[(rank + 1) * width..].chunks_exact(width).position(S::is_filled).unwrap_or(0);
+                    judge.submit(sweep, rank as u32, (rank + 1 + gap) as u32);
+                    floor = judge.floor;
+                }
+            }
+        },
+    );
+    first < last
 }
 
 /// Runs `search` on the groups with a known value, the missing ones set aside.
