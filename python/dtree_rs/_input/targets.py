@@ -116,9 +116,9 @@ def _encode_labels(labels: Any) -> tuple[Array, Array]:
         raise ValueError(
             "Unknown label type: continuous. A classifier needs classes; for numbers, use a regressor."
         )
-    if kind in "biuf" and labels.min() >= 0 and int(labels.max()) < MAX_CLASSES:
+    if kind in "biuf" and (least := int(labels.min())) >= 0 and (most := int(labels.max())) < MAX_CLASSES:
         small = labels.astype(np.intp, copy=False)
-        seen = np.bincount(small) > 0
+        seen = np.bincount([least, most] if most - least < 2 else small) > 0
         indices = small if seen.all() else (np.cumsum(seen) - 1)[small]
         return np.flatnonzero(seen).astype(labels.dtype), indices
     classes = np.unique(labels)

@@ -2,16 +2,17 @@
 
 use crate::Result;
 
-/// Asks Linux for huge pages, as NumPy does. Sorting and counting jump around large buffers, and
-/// would otherwise spend much of their time on page faults and address translation.
+/// Spares a large buffer most of its page faults. Linux is asked for huge pages, as NumPy does, or
+/// to map all of a buffer that is too small for them at once.
 #[inline]
-fn on_huge_pages<T>(items: Vec<T>) -> Vec<T> {
+fn advised<T>(items: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
-    if items.capacity() * size_of::<T>() >= 2 << 20 {
+    if let bytes @ 200_000.. = items.capacity() * size_of::<T>() {
+        let advice = if bytes >= 2 << 20 { libc::MADV_HUGEPAGE } else { libc::MADV_POPULATE_WRITE };
         let start = items.as_ptr().addr().next_multiple_of(4096);
-        let len = items.as_ptr().addr() + items.capacity() * size_of::<T>() - start;
+        let len = items.as_ptr().addr() + bytes - start;
         // SAFETY: the range lies within the buffer, and this advice does not change what it holds.
-        unsafe { libc::madvise(items.as_ptr().with_addr(start).cast_mut().cast(), len, libc::MADV_HUGEPAGE) };
+        unsafe { libc::madvise(items.as_ptr().with_addr(start).cast_mut().cast(), len, advice) };
     }
     items
 }
@@ -19,11 +20,20 @@ fn on_huge_pages<T>(items: Vec<T>) -> Vec<T> {
 pub fn reserved<T>(capacity: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
     items.try_reserve_exact(capacity)?;
-    Ok(on_huge_pages(items))
+    Ok(advised(items))
+}
+
+/// Makes room for exactly `more` items, unless there is room already.
+pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    if items.capacity() - items.len() < more {
+        items.try_reserve_exact(more)?;
+        *items = advised(std::mem::take(items));
+    }
+    Ok(())
 }
 
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len).map(on_huge_pages).map_err(|()| crate::Error::OutOfMemory)
+    bytemuck::try_zeroed_vec(len).map(advised).map_err(|()| crate::Error::OutOfMemory)
 }
 
 #[inline(always)]

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use crate::simd::Simd;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Cells of work below which one more thread costs more to start than it saves.
@@ -124,12 +124,23 @@ impl<'a> Runtime<'a> {
             }
             work(scratch, item)
         };
-        if large && self.workers() > 1 {
-            items.into_par_iter().map_init(S::default, checked).collect()
-        } else {
+        if !large || self.workers() == 1 {
             let mut scratch = S::default();
-            items.into_iter().map(|item| checked(&mut scratch, item)).collect()
+            return items.into_iter().map(|item| checked(&mut scratch, item)).collect();
         }
+        // Workers take the items in order, so a caller who puts the largest first gets an even finish.
+        let mut results = memory::collected(items.iter().map(|_| None))?;
+        let queue = Mutex::new(items.into_iter().zip(&mut results));
+        let next = || queue.lock().expect("no work is done under the lock").next();
+        (0..self.workers()).into_par_iter().with_max_len(1).try_for_each(|_| {
+            let mut scratch = S::default();
+            std::iter::from_fn(next).try_for_each(|(item, result)| {
+                let done =
+                    checked(&mut scratch, item).inspect_err(|_| std::iter::from_fn(next).for_each(drop));
+                done.map(|done| *result = Some(done))
+            })
+        })?;
+        memory::collected(results.into_iter().map(|result| result.expect("every item was taken")))
     }
 }
 

@@ -45,7 +45,7 @@ impl<'a> Grower<'a> {
         let apart = divider.spread((plan, &parent.constant), space, &parent.span, (&rule, ranks))?;
         let mut spans: Spans = match &apart {
             Some(spaces) => spaces.iter().map(Workspace::whole).collect(),
-            None => divider.entries(plan.runtime.simd, space, &parent.span, &rule, &self.sparse_ranks)?,
+            None => divider.entries(plan.runtime, space, &parent.span, &rule, &self.sparse_ranks)?,
         };
         let space_of = |branch: usize| apart.as_ref().map_or(&*space, |spaces| &spaces[branch]);
         let is_open = self.add_children(&parent, &spans, space_of, apart.is_none())?;

@@ -5,9 +5,9 @@ use smallvec::{SmallVec, smallvec};
 use super::rule::{Routing, Rule};
 use crate::data::{NonZero, Rank, Ranks, with_ranks};
 use crate::params::C45_EPSILON;
-use crate::simd::{Marks, SLACK, Simd, partition_by};
+use crate::simd::{Marks, SLACK, partition_by};
 use crate::split::{Features, Plan, Span, Workspace};
-use crate::{Result, memory};
+use crate::{Result, Runtime, memory};
 
 pub type Spans = SmallVec<[Span; 2]>;
 
@@ -38,7 +38,7 @@ impl Divider {
     /// Puts the node's entries in order of branch. [`Self::lists`] does the same for the other lists.
     pub fn entries(
         &mut self,
-        simd: Simd,
+        runtime: &Runtime,
         space: &mut Workspace,
         span: &Span,
         rule: &Rule,
@@ -56,10 +56,10 @@ impl Divider {
         };
         let n_left = match (&rule.routing, rule.split.node.n_children as usize) {
             (&Routing::Threshold { at, keep_left }, _) => {
-                with_ranks!(ranks, ranks => simd.partition_by(entries, spare, |entry| {
+                with_ranks!(ranks, ranks => partition(runtime, entries, spare, |entry| {
                     let rank = ranks[packing.row(entry)].wide();
                     (rank > at) & (rank != keep_left)
-                }))
+                }))?
             }
             (Routing::Levels(branches), n_children) => {
                 let mut table: Vec<u32> = Vec::new();
@@ -79,7 +79,7 @@ impl Divider {
                     let ends = distribute(entries, spare, n_children, |entry| by_row[packing.row(entry)]);
                     return Ok(ends.windows(2).map(|pair| stretch(pair[0], pair[1])).collect());
                 }
-                simd.partition_by(entries, spare, |entry| branch(entry) == 1)
+                partition(runtime, entries, spare, |entry| branch(entry) == 1)?
             }
         };
         Ok(smallvec![stretch(0, n_left), stretch(n_left, entries.len())])
@@ -195,6 +195,32 @@ impl Divider {
         };
         branches.into_iter().map(child).collect::<Result<_>>().map(Some)
     }
+}
+
+/// [`partition_by`], with a piece of a large node for each thread.
+#[inline(always)]
+fn partition(
+    runtime: &Runtime,
+    entries: &mut [u32],
+    spare: &mut [u32],
+    goes_right: impl Fn(u32) -> bool + Sync + Copy,
+) -> Result<usize> {
+    if entries.len() < LARGE / 4 || runtime.workers() == 1 {
+        return Ok(runtime.simd.partition_by(entries, spare, goes_right));
+    }
+    let (len, share) = (entries.len(), entries.len().div_ceil(runtime.workers()));
+    let pieces = entries.chunks_mut(share).zip(spare.chunks_mut(share)).collect();
+    let each = |_: &mut (), (entries, spare)| Ok(runtime.simd.partition_by(entries, spare, goes_right));
+    let (mut left, mut right) = (0, 0);
+    for (first, n_left) in (0..).step_by(share).zip(runtime.map(pieces, each)?) {
+        let rights = &entries[first + n_left..len.min(first + share)];
+        spare[right..][..rights.len()].copy_from_slice(rights);
+        right += rights.len();
+        entries.copy_within(first..first + n_left, left);
+        left += n_left;
+    }
+    entries[left..].copy_from_slice(&spare[..right]);
+    Ok(left)
 }
 
 /// Sorts items by branch, stably, and returns where each branch starts and the last one ends.

@@ -171,7 +171,7 @@ impl<'a> Grower<'a> {
             return Ok(());
         }
         let plan = self.plan;
-        let grow = |grower: &mut Self, by_row: &mut Vec<u32>, root: Open| {
+        let grow = |grower: &mut Self, by_row: &mut Vec<u32>, root: Open| -> Result<_> {
             let is_unused = |list: usize| root.constant.has(plan.presorted[list]);
             let slice =
                 (space.scattered_bytes(plan) <= CACHE).then(|| space.slice(&root.span, is_unused)).flatten();
@@ -185,11 +185,23 @@ impl<'a> Grower<'a> {
         let mut reorder = |(first, rows): (usize, Vec<u32>)| {
             order.iter_mut().skip(first).zip(rows).for_each(|(place, row)| *place = row)
         };
-        if !self.shares_subtrees(space) {
-            let mut by_row = Vec::new();
-            return roots.into_iter().try_for_each(|root| grow(self, &mut by_row, root).map(&mut reorder));
-        }
         roots.sort_by_key(|root| std::cmp::Reverse(root.span.rows.len()));
+        if !self.shares_subtrees(space) {
+            let (mut by_row, n_before, is_top) =
+                (Vec::new(), self.parts.nodes.len(), space.entries.len() == plan.n_rows);
+            let rows_ahead = roots[1..].iter().map(|root| root.span.rows.len()).sum::<usize>();
+            for (index, root) in roots.into_iter().enumerate() {
+                let n_rows = root.span.rows.len();
+                reorder(grow(self, &mut by_row, root)?);
+                if is_top && index == 0 {
+                    // The first subtree tells about how many nodes the others will have.
+                    self.parts.reserve(
+                        (self.parts.nodes.len() - n_before) * (rows_ahead + rows_ahead / 8) / n_rows,
+                    )?;
+                }
+            }
+            return Ok(());
+        }
         let grown = plan.runtime.map(roots, |by_row: &mut Vec<u32>, root: Open| {
             let (id, mut grower) = (root.id, Self::new(plan, self.units)?);
             grower.parts.nodes.push(self.parts.nodes[id]);
@@ -197,6 +209,7 @@ impl<'a> Grower<'a> {
             let rows = grow(&mut grower, by_row, Open { id: 0, ..root })?;
             Ok((id, grower.parts, rows))
         })?;
+        self.parts.reserve(grown.iter().map(|subtree| subtree.1.nodes.len()).sum())?;
         for (id, subtree, rows) in grown {
             self.parts.graft(id, subtree)?;
             reorder(rows);

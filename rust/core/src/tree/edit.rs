@@ -55,15 +55,40 @@ impl Parts {
                 (*child, next) = (next, next + size);
             }
         }
-        for id in 0..n_nodes {
-            while places[id] as usize != id {
-                let other = places[id] as usize;
-                self.nodes.swap(id, other);
-                (0..width).for_each(|at| self.values.swap(id * width + at, other * width + at));
-                places.swap(id, other);
+        // A stretch of each cycle is traced before any node moves, so that the reads of nodes overlap.
+        let (mut sources, mut stretch): (Vec<u32>, _) = (memory::zeroed(n_nodes)?, [0; 64]);
+        (0..).zip(places).for_each(|(id, place)| sources[place as usize] = id);
+        let mut held_value = vec![0.0; width];
+        for start in 0..n_nodes {
+            if sources[start] as usize == start {
+                continue;
             }
+            let (held, mut hole, mut ahead) = (self.nodes[start], start, start);
+            held_value.copy_from_slice(self.value(start));
+            while sources[ahead] as usize != start {
+                let mut len = 0;
+                while len < stretch.len() && sources[ahead] as usize != start {
+                    ahead = std::mem::replace(&mut sources[ahead], ahead as u32) as usize;
+                    (stretch[len], len) = (ahead, len + 1);
+                }
+                for &source in &stretch[..len] {
+                    self.nodes[hole] = self.nodes[source];
+                    (0..width)
+                        .for_each(|at| self.values[hole * width + at] = self.values[source * width + at]);
+                    hole = source;
+                }
+            }
+            (sources[hole], self.nodes[hole]) = (hole as u32, held);
+            self.values[hole * width..][..width].copy_from_slice(&held_value);
         }
         Ok(())
+    }
+
+    /// Makes room for about this many more nodes at once, which spares a large tree its copies.
+    pub(crate) fn reserve(&mut self, n_nodes: usize) -> Result<()> {
+        memory::reserve(&mut self.nodes, n_nodes)?;
+        memory::reserve(&mut self.children, n_nodes)?;
+        memory::reserve(&mut self.values, n_nodes * self.width)
     }
 
     /// Puts another tree's root in the place of a leaf, and appends the rest of it.

@@ -94,7 +94,8 @@ impl WithSweep for Update<'_> {
             groups.extend((narrow.len() == GROUP).then(|| Group::U8(std::mem::take(&mut narrow))));
             groups.extend((wide.len() == GROUP).then(|| Group::U16(std::mem::take(&mut wide))));
         }
-        groups.extend([Group::U8(narrow), Group::U16(wide)]);
+        groups.extend(wide.into_iter().map(|lane| Group::U16(vec![lane])));
+        groups.extend(narrow.into_iter().map(|lane| Group::U8(vec![lane])));
         let each = |_: &mut (), group| {
             match group {
                 Group::U8(mut lanes) => update(&sweep, scene, &mut lanes),
