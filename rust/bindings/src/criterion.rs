@@ -11,6 +11,9 @@ use pyo3::types::PyTuple;
 use crate::arrays::copied;
 use crate::runtime::callback;
 
+/// Nodes whose statistics are laid out row by row at a time.
+const TILE: usize = 256;
+
 type CompiledImpurity = unsafe extern "C" fn(*const f64, usize) -> f64;
 
 /// The fields of `dtree_rs._plugins.scoring.Adapter`, which checks whatever the plugin returns.
@@ -78,17 +81,29 @@ impl Plugin {
         // SAFETY: `dtree_rs.compiled` accepts only this signature, and the adapter keeps the code alive.
         let function = unsafe { std::mem::transmute::<usize, CompiledImpurity>(address) };
         let (len, widths) = (nodes.weights.len(), &self.description.widths);
-        let (mut scores, mut columns) = (vec![0.0; len], nodes.columns());
+        let (mut scores, mut sums, mut rows) = (vec![0.0; len], &nodes.sums[..], Vec::new());
         for &width in widths {
-            let mut rows = vec![0.0; len * width];
-            for (at, column) in columns.by_ref().take(width).enumerate() {
-                rows.chunks_exact_mut(width).zip(column).for_each(|(row, sum)| row[at] = *sum);
+            let columns = sums.split_off(..len * width).expect("the widths add up to the batch's");
+            rows.resize(TILE * width, 0.0);
+            for (first, scores) in (0..).step_by(TILE).zip(scores.chunks_mut(TILE)) {
+                if width == 2 {
+                    let pairs = columns[first..len].iter().zip(&columns[len + first..]);
+                    rows.as_chunks_mut().0.iter_mut().zip(pairs).for_each(|(row, (a, b))| *row = [*a, *b]);
+                } else {
+                    for (at, column) in columns.chunks_exact(len).enumerate() {
+                        rows.chunks_exact_mut(width)
+                            .zip(&column[first..])
+                            .for_each(|(row, sum)| row[at] = *sum);
+                    }
+                }
+                for (score, row) in scores.iter_mut().zip(rows.chunks_exact(width)) {
+                    // SAFETY: `row` holds `width` numbers.
+                    *score += unsafe { function(row.as_ptr(), width) };
+                }
             }
-            let share = 1.0 / widths.len() as f64;
-            for (score, row) in scores.iter_mut().zip(rows.chunks_exact(width)) {
-                // SAFETY: `row` holds `width` numbers.
-                *score += share * unsafe { function(row.as_ptr(), width) };
-            }
+        }
+        if widths.len() > 1 {
+            scores.iter_mut().for_each(|score| *score /= widths.len() as f64);
         }
         if scores.iter().fold(false, |any, score| any | score.is_nan()) {
             return Err(Error::Invalid(format!(

@@ -7,7 +7,7 @@ use crate::Result;
 #[inline]
 fn advised<T>(items: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
-    if let bytes @ 200_000.. = items.capacity() * size_of::<T>() {
+    if let bytes @ 400_000.. = items.capacity() * size_of::<T>() {
         let advice = if bytes >= 2 << 20 { libc::MADV_HUGEPAGE } else { libc::MADV_POPULATE_WRITE };
         let start = items.as_ptr().addr().next_multiple_of(4096);
         let len = items.as_ptr().addr() + bytes - start;

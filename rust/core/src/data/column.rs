@@ -137,16 +137,17 @@ impl Column {
 
     /// The highest rank in `low..=high` whose values are all at most `limit`, or else `low`.
     #[inline(always)]
-    pub fn last_rank_within(&self, limit: f64, mut low: u32, mut high: u32) -> u32 {
-        if let Scale::Float32 = self.scale {
-            let nearest = limit as f32;
-            return (float_key(nearest) - u32::from(f64::from(nearest) > limit)).min(high).max(low);
+    pub fn last_rank_within(&self, limit: f64, low: u32, high: u32) -> u32 {
+        let above = low as usize + 1..high as usize + 1;
+        match &self.scale {
+            Scale::Float32 => {
+                let nearest = limit as f32;
+                (float_key(nearest) - u32::from(f64::from(nearest) > limit)).min(high).max(low)
+            }
+            Scale::Offset(least) => ((limit.floor() - least) as u32).min(high).max(low),
+            Scale::Table(values) => low + values[above].partition_point(|value| *value <= limit) as u32,
+            Scale::Bins(bins) => low + bins[above].partition_point(|bin| bin[1] <= limit) as u32,
         }
-        while low < high {
-            let middle = high - (high - low) / 2;
-            if self.range(middle)[1] <= limit { low = middle } else { high = middle - 1 }
-        }
-        low
     }
 }
 

@@ -4,7 +4,7 @@ use super::contest::{Contest, Cut, Series, Shape};
 use super::sweep::Sweep;
 use super::{TIE, Workspace};
 use crate::criterion::{Batch, Criterion, gains, impurities};
-use crate::{Result, memory};
+use crate::{Result, Simd, memory};
 
 /// Enough cuts to hide the cost of a call into Python, and few enough to stay in the cache.
 fn capacity(width: usize) -> usize {
@@ -93,6 +93,19 @@ impl Queue {
         if self.len == 0 {
             return Ok(());
         }
+        Simd::best().vectorize(
+            #[inline(always)]
+            || self.score(criterion, lookup, contests),
+        )
+    }
+
+    #[inline(always)]
+    fn score(
+        &mut self,
+        criterion: &dyn Criterion,
+        lookup: Option<Lookup>,
+        contests: &mut [Contest],
+    ) -> Result<()> {
         let (len, by_gain) = (self.len, criterion.traits().gain);
         let mut scores = if by_gain {
             gains(
@@ -147,12 +160,17 @@ impl Queue {
                     floor
                 };
             }
-            for (at, &gain) in gains.iter().enumerate() {
-                if gain > floor
-                    && let Some(cut) = cut(at)
-                {
-                    contest.enter(gain.min(f64::MAX), cut);
-                    floor = floor.max(contest.floor);
+            for (first, gains) in (0..).step_by(32).zip(gains.chunks(32)) {
+                if gains.len() == 32 && !gains.iter().fold(false, |any, gain| any | (*gain > floor)) {
+                    continue;
+                }
+                for (at, &gain) in (first..).zip(gains) {
+                    if gain > floor
+                        && let Some(cut) = cut(at)
+                    {
+                        contest.enter(gain.min(f64::MAX), cut);
+                        floor = floor.max(contest.floor);
+                    }
                 }
             }
         }
@@ -171,6 +189,7 @@ impl Queue {
         self.runs.iter().enumerate().map(move |(index, run)| (index, run, run.first..end(index)))
     }
 
+    #[inline(always)]
     fn batch(&self, parts: &[Part]) -> Result<Batch> {
         let len: usize =
             parts.iter().map(|part| if let Part::Runs = part { self.runs.len() } else { self.len }).sum();
@@ -180,9 +199,12 @@ impl Queue {
             let totals = || self.spans().map(|(run, _, cuts)| (self.total(run, column), &left[cuts]));
             for part in parts {
                 match part {
-                    Part::Left => out.extend_from_slice(&left[..self.len]),
+                    // An addition keeps this a vector loop, which beats `memcpy` on some processors.
+                    Part::Left => out.extend(left[..self.len].iter().map(|left| left + 0.0)),
                     Part::Right => {
-                        totals().for_each(|(total, left)| out.extend(left.iter().map(|left| total - left)))
+                        for (total, left) in totals() {
+                            out.extend(left.iter().map(move |left| total - left));
+                        }
                     }
                     Part::Both => totals().for_each(|(total, left)| out.extend(left.iter().map(|_| total))),
                     Part::Runs => out.extend(totals().map(|(total, _)| total)),

@@ -53,16 +53,41 @@ impl Rows<'_> {
         }
     }
 
+    /// The same for `N` values at once, whose additions overlap.
+    #[inline(always)]
+    fn accumulate_values<'s, const N: usize>(
+        self,
+        entries: &[u32],
+        first: usize,
+        columns: &mut impl Iterator<Item = (&'s mut f64, &'s mut [f64])>,
+    ) -> usize {
+        let mut columns: [_; N] = std::array::from_fn(|_| {
+            let (sum, out) = columns.next().expect("each value has a column");
+            (*sum, sum, &mut out[..entries.len()])
+        });
+        for (at, &entry) in entries.iter().enumerate() {
+            for ((running, _, out), value) in columns.iter_mut().zip(self.values::<N>(entry, first)) {
+                *running += value;
+                out[at] = *running;
+            }
+        }
+        columns.into_iter().for_each(|(running, sum, _)| *sum = running);
+        N
+    }
+
     /// The same for the weight and all sums.
     #[inline(always)]
     fn accumulate(self, entries: &[u32], left: &mut [f64], slots: Slots) {
-        let Self { packing, sample, exact, exact_width, weighted } = self;
-        let cell = move |entry, column| exact[packing.row(entry) * exact_width + column];
+        let Self { packing, sample, weighted, .. } = self;
         let weight = move |entry| self.weight(entry);
         self.accumulate_weights(entries, &mut left[0], slots.weights);
-        let mut columns = left[1..].iter_mut().zip(slots.sums.chunks_mut(slots.stride));
-        for (column, (sum, out)) in (usize::from(weighted)..exact_width).zip(&mut columns) {
-            run(entries, sum, out, |entry| cell(entry, column));
+        let (mut columns, mut first) = (left[1..].iter_mut().zip(slots.sums.chunks_mut(slots.stride)), 0);
+        while first < sample.n_values {
+            first += match sample.n_values - first {
+                1 => self.accumulate_values::<1>(entries, first, &mut columns),
+                2 | 4 => self.accumulate_values::<2>(entries, first, &mut columns),
+                _ => self.accumulate_values::<3>(entries, first, &mut columns),
+            };
         }
         for (output, &n_classes) in sample.n_classes.iter().enumerate() {
             let labels = &sample.labels[output..];
@@ -78,9 +103,20 @@ impl Rows<'_> {
             let rest = &mut rest[..entries.len()];
             rest.copy_from_slice(slots.weights);
             for (class, (sum, out)) in (1..n_classes as u32).zip(&mut columns) {
-                run(entries, sum, out, |entry| {
-                    f64::from_bits(weight(entry).to_bits() & u64::from(label(entry) == class).wrapping_neg())
-                });
+                if weighted {
+                    run(entries, sum, out, |entry| {
+                        f64::from_bits(
+                            weight(entry).to_bits() & u64::from(label(entry) == class).wrapping_neg(),
+                        )
+                    });
+                } else {
+                    let mut count = *sum as i32;
+                    for (out, &entry) in out.iter_mut().zip(entries) {
+                        count += i32::from(label(entry) == class);
+                        *out = count.into();
+                    }
+                    *sum = count.into();
+                }
                 rest.iter_mut().zip(out).for_each(|(rest, taken)| *rest -= *taken);
             }
             *rest_sum = rest[entries.len() - 1];

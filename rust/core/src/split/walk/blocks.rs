@@ -28,7 +28,9 @@ pub fn scan_blocks<S: Leap, const BLOCK: usize>(
     for (index, block) in blocks.iter().enumerate() {
         let mut before = sweep;
         let reach = sweep.leap(block);
-        if !sweep.may_hold_winner(reach, judge.floor) {
+        // A block inside a run of equal values has no cut at all.
+        if !sweep.may_hold_winner(reach, judge.floor) || rank(block[0]) == rank(entries[(index + 1) * BLOCK])
+        {
             continue;
         }
         if !scouted && sweep.may_beat(judge.floor) {
