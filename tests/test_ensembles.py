@@ -250,3 +250,24 @@ def test_a_foreign_init_predicts_but_is_not_plain_data(tmp_path):
     for export in (lambda model: dtree_rs.save(model, tmp_path / "model"), dtree_rs.to_onnx):
         with pytest.raises(ValueError, match="init"):
             export(ours)
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"n_jobs": 1},
+        {"n_jobs": 2},
+        {"max_bins": 255},
+        {"max_leaf_nodes": 20},
+        {"ccp_alpha": 1e-4},
+        {"stopping": "min_impurity"},
+    ],
+)
+def test_boosting_scores_its_training_rows_as_it_predicts_them(params):
+    rng = np.random.default_rng(0)
+    X = rng.random((30_000, 12))
+    y = X[:, 0] * X[:, 1] + rng.normal(size=30_000) / 4
+    booster = dtree_rs.GradientBoostingRegressor(n_estimators=3, max_depth=9, **params).fit(X, y)
+    np.testing.assert_allclose(
+        booster.train_score_, [np.mean((y - p) ** 2) for p in booster.staged_predict(X)]
+    )

@@ -358,3 +358,27 @@ def test_new_levels_give_one_warning_however_many_come():
     with pytest.warns(UserWarning, match="holds none") as caught:
         [model.predict({"job": f"new {index}"}) for index in range(5)]
     assert len({str(warning.message) for warning in caught}) == 1
+
+
+@pytest.mark.parametrize("n_levels", [3, 64, 65, 6000])
+@pytest.mark.parametrize("number", [np.float32, np.float64])
+def test_a_batch_of_categories_goes_where_its_rows_go_alone(n_levels, number):
+    rng = np.random.default_rng(n_levels)
+    X = np.column_stack([rng.integers(0, n_levels, 9000), rng.integers(0, 5, 9000), rng.random(9000)])
+    X = np.where(rng.random(X.shape) < 0.1, np.nan, X).astype(number)
+    tree = Regressor(categorical_features=[0, 1]).fit(X[:8000], rng.random(8000)).tree_
+    x = tree._schema.encode(X[8000:]).astype(number)
+    assert tree._core.apply(x, 1).tolist() == [tree._core.apply(row[None], 1)[0] for row in x]
+
+
+@pytest.mark.parametrize("form", [lambda table: table, pl.from_pandas, pa.Table.from_pandas])
+def test_numeric_columns_of_mixed_types_stay_exact(form):
+    steps = np.arange(4)
+    table = pd.DataFrame({"a": np.zeros(4, np.float32), "b": np.zeros(4, np.int8)})
+    for values in (2**24 + steps.astype(np.int32), 2**52 + steps):
+        tree = Regressor().fit(form(table.assign(c=values)), steps)
+        assert tree.predict(form(table.assign(c=values)[["c", "b", "a"]])).tolist() == [0, 1, 2, 3]
+    with pytest.raises(ValueError, match=r"'c'.*too little"):
+        Regressor().fit(form(table.assign(c=2**60 + steps)), steps)
+    with pytest.raises(ValueError, match="'c' contains infinity"):
+        Regressor().fit(form(table.assign(c=[0, 1, 2, np.inf])), steps)

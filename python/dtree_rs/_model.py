@@ -38,7 +38,9 @@ class Boosting:
         if self.link == "identity":
             return scores
         if self.link != "softmax":
-            scores = np.column_stack([np.zeros(len(scores)), scores * (1 if self.link == "logit" else 2)])
+            margins = scores[:, 0] * (1 if self.link == "logit" else 2)
+            with np.errstate(over="ignore"):
+                return np.column_stack([1 / (1 + np.exp(sign * margins)) for sign in (1, -1)])
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -119,7 +121,7 @@ class Model:
         if self.classes is None:
             return values[:, 0] if values.shape[1] == 1 else values
         labels = [
-            classes.take(shares.argmax(axis=1))
+            classes.take(shares[:, 1] > shares[:, 0] if len(classes) == 2 else shares.argmax(axis=1))
             for classes, shares in zip(self.classes, self._by_output(values), strict=True)
         ]
         if len({column.dtype.kind for column in labels}) > 1:

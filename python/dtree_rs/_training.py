@@ -86,9 +86,12 @@ class Training:
             scale = 1.0 if weights_are_counts else count_scale(self.weights)
             adapter = stopping.Adapter(rules, self.schema, seen, self.kept, scale)
         sample = self.targets.sample(self.weights, self.stats)
-        trainer = _core.Trainer(
-            self.x, self.schema.categorical_mask(), sample, settings, self.engine_criterion, adapter
-        )
+        mask = self.schema.categorical_mask()
+        try:
+            trainer = _core.Trainer(self.x, mask, sample, settings, self.engine_criterion, adapter)
+        except _core.InfiniteError as error:
+            name = error.feature if self.schema.names is None else self.schema.names[error.feature]
+            raise ValueError(f"Column {name!r} contains infinity.") from None
         if incomplete := trainer.incomplete:
             self.schema = replace(self.schema, incomplete=frozenset(incomplete))
         return trainer

@@ -5,14 +5,34 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from .column import Column, from_array, from_codes
+from .._types import Array
+from .column import EXACT_INTEGERS, Column, from_array, from_codes
+
+_NUMBERS = (nw.Float64, nw.Float32, nw.Int64, nw.Int32, nw.Int16, nw.Int8, nw.UInt32, nw.UInt16, nw.UInt8)
+
+
+def as_numbers(frame: "nw.DataFrame[Any]", booleans: bool) -> Array | None:
+    """The frame as one array, if it is all numbers that stay exact in one."""
+    if frame.implementation.is_pandas():
+        native, kinds = frame.to_native(), "biuf" if booleans else "iuf"
+        types = set(native.dtypes.tolist())
+        if not types or not all(isinstance(one, np.dtype) and one.kind in kinds for one in types):
+            return None
+        array, has_integers = native.to_numpy(np.result_type(*types)), any(one.kind != "f" for one in types)
+    else:
+        types = {one.base_type() for one in frame.schema.values()}
+        if not types or not types <= set(_NUMBERS):
+            return None
+        array, has_integers = frame.to_numpy(), nw.Int64 in types
+    rounded = has_integers and array.dtype.kind == "f" and (np.abs(array) >= EXACT_INTEGERS).any()
+    return None if rounded else array
 
 
 def from_series(series: "nw.Series[Any]", name: str) -> Column:
-    native, dtype = series.to_native(), series.dtype
-    is_pandas = series.implementation.is_pandas()
+    native, is_pandas = series.to_native(), series.implementation.is_pandas()
     if is_pandas and isinstance(native.dtype, np.dtype) and native.dtype != object:
         return from_array(native.to_numpy(), name)
+    dtype = series.dtype
     declared = dtype in (nw.Categorical, nw.Enum)
     if is_pandas and declared and not hasattr(native.dtype, "categories"):
         import pyarrow as pa

@@ -108,7 +108,7 @@ class Schema:
         table = Table(data if self.names is None else select(data, self.names))
         places = self._find_columns(table, owner)
         plain = all(feature == Feature("boolean") for feature in self.special.values())
-        if plain and places is None and (numbers := table.numbers()) is not None:
+        if plain and places is None and (numbers := table.numbers(booleans=True)) is not None:
             return numbers
         unseen = np.nan if self.unseen_is_missing else -1.0
         return stack(

@@ -52,11 +52,9 @@ def select(data: Any, names: tuple[str, ...]) -> Any:
     if isinstance(data, Mapping) and all(name in data for name in names):
         return {name: data[name] for name in names}
     is_pandas = isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
-    return (
-        data[list(names)]
-        if is_pandas and data.shape[1] > len(names) and set(names) <= set(data.columns)
-        else data
-    )
+    if is_pandas and tuple(found := data.columns.tolist()) != names and set(names) <= set(found):
+        return data[list(names)]
+    return data
 
 
 class Table:
@@ -124,23 +122,26 @@ class Table:
         return self._sparse is not None
 
     def column(self, index: int) -> Column:
-        if self._frame is not None:
-            return read_column(self._frame.get_column(self._frame.columns[index]), self.label(index))
+        if self._frame is not None and self._columns is None:
+            self._columns = list(self._frame.iter_columns())
         if self._columns is not None:
             return read_column(self._columns[index], self.label(index))
         if self._array is None:
             raise ValueError(f"{self.label(index)} is not numeric in the model, so X cannot be sparse.")
         return from_array(self._array[:, index], self.label(index))
 
-    def numbers(self, rows: Array | None = None) -> Encoded | None:
-        """The whole table for the engine, if it is all numbers that need no look at single columns."""
+    def numbers(self, rows: Array | None = None, booleans: bool = False) -> Encoded | None:
+        """The whole table for the engine, if it is all numbers that need no look at single columns.
+
+        With `booleans`, a frame's boolean columns count as numbers too.
+        """
         if self._sparse is not None:
             return _as_engine_sparse(self._sparse, rows)
         array = self._array
-        if self._frame is not None and self._frame.implementation.is_pandas():
-            native = self._frame.to_native()
-            types = set(native.dtypes)
-            array = native.to_numpy() if len(types) == 1 and types <= ENGINE_TYPES else None
+        if self._frame is not None:
+            from .frames import as_numbers
+
+            array = as_numbers(self._frame, booleans)
         if array is None or array.dtype.kind not in "biuf" or array.itemsize > 8 or np.ma.is_masked(array):
             return None
         array = np.asarray(array if rows is None else array[rows])
@@ -182,6 +183,5 @@ def _as_engine_sparse(matrix: Any, rows: Array | None) -> _core.Sparse:
     if Column("number", matrix.data[stored]).merges_as_float():
         raise ValueError("X holds numbers that differ by too little for float64 to tell them apart.")
     values = np.require(matrix.data[stored], np.float64, ["C", "A"])
-    return _core.Sparse(
-        matrix.indptr.astype(np.uintp), matrix.indices[stored].astype(np.uint32), values, matrix.shape[1]
-    )
+    indices = np.require(matrix.indices[stored], np.int32, ["C", "A"])
+    return _core.Sparse(matrix.indptr.astype(np.uintp), indices.view(np.uint32), values, matrix.shape[1])

@@ -1,7 +1,5 @@
 """The driver's side of growth: the top of the tree level by level, and the subtrees in one shuffle."""
 
-from typing import Any
-
 import numpy as np
 from pyspark.sql import DataFrame
 
@@ -122,29 +120,13 @@ def grow(rows: DataFrame, job: Job, max_local_rows: int, max_bytes: int) -> Tree
 
 def _assemble(job: Job, top: _Top, subtrees: dict[int, Tree]) -> Tree:
     """Grafts the subtrees on, and turns bin numbers into values."""
-    parts: list[tuple[Any, ...]] = [top.arrays(True)]
-    n_nodes, n_children, n_levels = map(len, parts[0][:3])
-    for leaf, tree in subtrees.items():
-        nodes = tree._nodes.copy()
-        nodes["first_child"] += n_children
-        nodes["first_level"] += n_levels
-        parts[0][0][leaf], parts[0][3][leaf] = nodes[0], tree._values[0]
-        parts.append(
-            (
-                nodes[1:],
-                tree._children + (n_nodes - 1),
-                tree._levels.view(np.uint32).reshape(-1, 2),
-                tree._values[1:],
-            )
-        )
-        n_nodes, n_children, n_levels = (
-            total + len(part) for total, part in zip((n_nodes, n_children, n_levels), parts[-1], strict=False)
-        )
-    nodes, children, levels, values = map(np.concatenate, zip(*parts, strict=True))
+    whole = _tree(job, *top.arrays(True))
+    whole = whole._with(whole._core.graft([(leaf, tree._core) for leaf, tree in subtrees.items()]))
+    nodes = whole._nodes.copy()
     edges = [np.append(one, np.inf) for one in job.survey.edges]
     numeric = (nodes["n_children"] > 0) & np.isfinite(nodes["threshold"])
     firsts = np.cumsum([0, *map(len, edges)])[nodes["feature"][numeric]]
     nodes["threshold"][numeric] = np.concatenate(edges)[firsts + nodes["threshold"][numeric].astype(int)]
     # The training values around a threshold stayed on the executors.
     nodes["below"] = nodes["above"] = np.nan
-    return _tree(job, nodes, children, levels, values)
+    return _tree(job, nodes, whole._children, whole._levels, whole._values)

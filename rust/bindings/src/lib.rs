@@ -21,7 +21,7 @@ mod _core {
     #[pymodule_export]
     use crate::pruning::Evidence;
     #[pymodule_export]
-    use crate::runtime::usable_cores;
+    use crate::runtime::{InfiniteError, usable_cores};
     #[pymodule_export]
     use crate::training::Trainer;
     #[pymodule_export]

@@ -4,10 +4,15 @@ use dtree_core::{Error, Runtime};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
+pyo3::create_exception!(dtree_rs._core, InfiniteError, PyValueError, "The column `feature` holds infinity.");
+
 pub fn to_python(error: Error) -> PyErr {
     match error {
         Error::Invalid(message) => PyValueError::new_err(message),
-        Error::Infinite(feature) => PyValueError::new_err(format!("X contains infinity in column {feature}")),
+        Error::Infinite(feature) => Python::attach(|py| {
+            let error = InfiniteError::new_err(format!("X contains infinity in column {feature}"));
+            error.value(py).setattr("feature", feature).err().unwrap_or(error)
+        }),
         Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         Error::Callback(cause) => {

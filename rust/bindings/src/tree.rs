@@ -115,6 +115,10 @@ impl Tree {
         detached(py, 1, |_| self.0.collapse(nodes)).map(Self)
     }
 
+    fn graft(&self, subtrees: Vec<(usize, PyRef<Self>)>) -> PyResult<Self> {
+        self.0.graft(subtrees.iter().map(|(leaf, subtree)| (*leaf, &subtree.0))).map(Self).map_err(to_python)
+    }
+
     /// The alphas, impurities and leaf counts of the cost-complexity sequence.
     fn weakest_links<'py>(
         &self,

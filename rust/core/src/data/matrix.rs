@@ -74,10 +74,7 @@ impl Matrix<'_> {
             Self::U8(view) => view[(row, feature)].into(),
             Self::F32(view) => view[(row, feature)].into(),
             Self::F64(view) => view[(row, feature)],
-            Self::Sparse(sparse) => {
-                let (features, values) = sparse.row(row);
-                features.binary_search(&(feature as u32)).map_or(0.0, |at| values[at])
-            }
+            Self::Sparse(sparse) => sparse.get(row, feature),
         }
     }
 }
@@ -97,16 +94,24 @@ impl SparseRows {
             && sparse.starts.last() == Some(&sparse.values.len())
             && sparse.features.len() == sparse.values.len();
         ensure!(framed, "the sparse matrix has a damaged row index");
+        // Checks without an early exit run in vectors.
         for row in 0..sparse.starts.len() - 1 {
-            let (features, values) = sparse.row(row);
-            let valid = features.is_sorted_by(|a, b| a < b)
+            let features = sparse.row(row).0;
+            let valid = features.windows(2).fold(true, |rising, pair| rising & (pair[0] < pair[1]))
                 && features.last().is_none_or(|&last| (last as usize) < n_features);
             ensure!(valid, "row {row} of the sparse matrix has damaged column indices");
-            if let Some(at) = values.iter().position(|value| value.is_infinite()) {
-                return Err(crate::Error::Infinite(features[at] as usize));
-            }
+        }
+        if sparse.values.iter().fold(false, |any, value| any | value.is_infinite()) {
+            let at = sparse.values.iter().position(|value| value.is_infinite()).unwrap_or(0);
+            return Err(crate::Error::Infinite(sparse.features[at] as usize));
         }
         Ok(sparse)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, row: usize, feature: usize) -> f64 {
+        let (features, values) = self.row(row);
+        features.binary_search(&(feature as u32)).map_or(0.0, |at| values[at])
     }
 
     #[inline]

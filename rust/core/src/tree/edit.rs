@@ -114,6 +114,17 @@ impl Parts {
 }
 
 impl Tree {
+    /// A copy in which each of these leaves gives way to another tree.
+    pub fn graft<'a>(&self, subtrees: impl IntoIterator<Item = (usize, &'a Self)>) -> Result<Self> {
+        let mut parts = Parts::clone(self);
+        for (leaf, subtree) in subtrees {
+            let fits = self.nodes.get(leaf).is_some_and(Node::is_leaf) && subtree.width == self.width;
+            ensure!(fits, "the subtree does not fit node {leaf}");
+            parts.values[leaf * self.width..][..self.width].copy_from_slice(subtree.value(0));
+            parts.graft(leaf, Parts::clone(subtree))?;
+        }
+        Self::new(parts)
+    }
     /// A copy in which the given nodes are leaves.
     pub fn collapse(&self, nodes: impl IntoIterator<Item = usize>) -> Result<Self> {
         let mut cut: Vec<bool> = memory::zeroed(self.nodes.len())?;

@@ -1,6 +1,6 @@
 //! Every node that each row passes.
 
-use super::Tree;
+use super::{Tree, ancestry};
 use crate::{Matrix, Result, Runtime, memory};
 
 /// A compressed sparse matrix of rows by nodes.
@@ -25,14 +25,17 @@ impl Tree {
         let spreads = self.nodes.iter().any(|node| node.missing == super::SPREAD);
         let mut passed = Vec::new();
         for (row, &end) in ends.iter().enumerate() {
-            let mut climb = |end: usize, share: f64| {
-                passed.extend(super::ancestry(&parents, end).map(|node| (node as i64, share)));
-            };
-            if spreads {
-                self.descend(0, |feature| matrix.get(row, feature), climb)
-            } else {
-                climb(end as usize, 1.0)
+            if !spreads {
+                let first = paths.nodes.len();
+                paths.nodes.extend(ancestry(&parents, end as usize).map(|node| node as i64));
+                paths.nodes[first..].reverse();
+                paths.starts.push(paths.nodes.len() as i64);
+                continue;
             }
+            let climb = |end: usize, share: f64| {
+                passed.extend(ancestry(&parents, end).map(|node| (node as i64, share)))
+            };
+            self.descend(0, |feature| matrix.get(row, feature), climb);
             passed.sort_unstable_by_key(|step| step.0);
             paths.nodes.try_reserve(passed.len())?;
             paths.shares.try_reserve(passed.len())?;
@@ -43,6 +46,7 @@ impl Tree {
             paths.starts.push(paths.nodes.len() as i64);
             passed.clear();
         }
+        paths.shares.resize(paths.nodes.len(), 1.0);
         Ok(paths)
     }
 }

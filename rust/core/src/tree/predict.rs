@@ -91,17 +91,14 @@ impl<'a> Prediction<'a> {
         Ok(())
     }
 
-    /// Takes the rows as far as steps go, and tells whether that is always to a leaf. Sparse rows stay put.
+    /// Takes the rows as far as steps go, and tells whether that is always to a leaf.
     fn route(&self, tree: &Tree, rows: Range<usize>, stopped: &mut Crowd) -> Result<bool> {
         macro_rules! route {
             ($steps:expr, $view:expr) => {{
                 let rows = $view.slice(s![rows, ..]);
                 self.runtime.simd.vectorize(
                     #[inline(always)]
-                    || match self.has_missing {
-                        true => $steps.route::<_, true>(rows, stopped),
-                        false => $steps.route::<_, false>(rows, stopped),
-                    },
+                    || $steps.route(rows, self.has_missing, stopped),
                 );
                 Ok($steps.is_complete)
             }};
@@ -128,7 +125,11 @@ impl<'a> Prediction<'a> {
             (Matrix::U8(view), Some(steps)) => route!(steps, view),
             (Matrix::F32(view), Some(steps)) => route!(steps, view),
             (Matrix::F64(view), Some(steps)) => route!(steps, view),
-            _ => Ok(false),
+            (Matrix::Sparse(matrix), Some(steps)) => {
+                steps.route_sparse(matrix, rows, stopped);
+                Ok(steps.is_complete)
+            }
+            (_, None) => Ok(false),
         }
     }
 }

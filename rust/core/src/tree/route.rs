@@ -1,9 +1,11 @@
 //! Rows to leaves, many at a time and without branches.
 
+use std::ops::Range;
+
 use ndarray::ArrayView2;
 
-use super::steps::{Steps, Width};
-use crate::data::Number;
+use super::steps::{Steps, Subset, Width};
+use crate::data::{Number, SparseRows};
 use crate::simd::{SLACK, staged};
 
 /// Rows that walk down together, so that their memory reads overlap.
@@ -30,17 +32,60 @@ impl Crowd {
 impl<W: Width> Steps<W> {
     /// Lists each of at most [`BLOCK`] rows with the node at which it stops, in any order.
     #[inline(always)]
-    pub fn route<T: Number, const MISSING: bool>(&self, rows: ArrayView2<T>, stopped: &mut Crowd) {
-        assert!(rows.nrows() <= BLOCK && rows.ncols() == self.n_features && self.n_features > 0);
+    pub fn route<T: Number>(&self, rows: ArrayView2<T>, has_missing: bool, stopped: &mut Crowd) {
+        assert!(rows.ncols() == self.n_features && self.n_features > 0);
+        // SAFETY: a walk asks only for the rows that it is given, and for the tree's features.
+        let value = |row: usize, feature: usize| unsafe { *rows.uget((row, feature)) }.into();
+        match (has_missing, self.subsets.len() > 1) {
+            (false, false) => self.walk::<false, false>(rows.nrows(), value, stopped),
+            (true, false) => self.walk::<true, false>(rows.nrows(), value, stopped),
+            _ => self.walk::<true, true>(rows.nrows(), value, stopped),
+        }
+    }
+
+    /// The same for sparse rows. Flags by feature number spare most zeros the search.
+    pub fn route_sparse(&self, matrix: &SparseRows, rows: Range<usize>, stopped: &mut Crowd) {
+        let mut flags = [[0_u64; 16]; BLOCK];
+        for (flags, row) in flags.iter_mut().zip(rows.clone()) {
+            matrix
+                .row(row)
+                .0
+                .iter()
+                .for_each(|&feature| flags[feature as usize / 64 % 16] |= 1 << (feature % 64));
+        }
+        let value = |row: usize, feature: usize| {
+            if flags[row % BLOCK][feature / 64 % 16] >> (feature % 64) & 1 == 1 {
+                matrix.get(rows.start + row, feature)
+            } else {
+                0.0
+            }
+        };
+        match self.subsets.len() > 1 {
+            false => self.walk::<true, false>(rows.len(), value, stopped),
+            true => self.walk::<true, true>(rows.len(), value, stopped),
+        }
+    }
+
+    #[inline(always)]
+    fn walk<const MISSING: bool, const SUBSETS: bool>(
+        &self,
+        n_rows: usize,
+        value: impl Fn(usize, usize) -> f64,
+        stopped: &mut Crowd,
+    ) {
+        assert!(n_rows <= BLOCK);
         let (mut walking, bits) = (Crowd::new(), self.feature_bits);
-        let (mut n_walking, mut n_stopped, mut stride) = (rows.nrows(), 0, self.first_stride);
+        let (mut n_walking, mut n_stopped, mut stride) = (n_rows, 0, self.first_stride);
         let advance = |row: u32, at: u32| {
-            // SAFETY: `at` is 0 or came from a link, `row` is in the block, and features are in range.
+            // SAFETY: `at` is 0 or came from a link.
             let step = unsafe { self.steps.get_unchecked(at as usize) };
             let link: u64 = step.link.into();
-            let value: f64 = unsafe { *rows.uget((row as usize, (link & !(!0 << bits)) as usize)) }.into();
-            let right =
-                (value > step.threshold.into()) | (MISSING && value.is_nan() & (link >> bits & 1 == 1));
+            let value = value(row as usize, (link & !(!0 << bits)) as usize);
+            let in_subset =
+                SUBSETS && !value.is_nan() & Subset::sends_right(step.threshold.into(), value, &self.subsets);
+            let right = (value > step.threshold.into())
+                | in_subset
+                | (MISSING && value.is_nan() & (link >> bits & 1 == 1));
             (link >> (bits + 1)) as u32 + u32::from(right)
         };
         while n_walking > 0 {
@@ -55,7 +100,8 @@ impl<W: Width> Steps<W> {
                 (walking.rows[kept % BLOCK], walking.places[kept % BLOCK]) = (row, at);
                 (stopped.rows[n_stopped % BLOCK], stopped.places[n_stopped % BLOCK]) =
                     (row, threshold.carried());
-                let stops = usize::from(threshold.into().is_nan());
+                let stops =
+                    usize::from(threshold.into().is_nan() & !(SUBSETS && Subset::is_in(threshold.into())));
                 (kept, n_stopped) = (kept + 1 - stops, n_stopped + stops);
             });
             n_walking = kept;

@@ -1,6 +1,8 @@
-//! A tree's numeric two-way splits, cut down to what routing reads.
+//! A tree's two-way splits, cut down to what routing reads.
 
-use super::Parts;
+use std::hint::select_unpredictable;
+
+use super::{Node, Parts};
 use crate::{Result, memory};
 
 /// A float with an integer of the same size.
@@ -11,6 +13,48 @@ pub trait Width: Copy + PartialOrd + Into<f64> {
     /// A NaN that carries a node's number, if there is room for it.
     fn carrying(node: u32) -> Option<Self>;
     fn carried(self) -> u32;
+    /// A NaN that carries a [`Subset`], if there is room for it.
+    fn of_subset(subset: Subset) -> Option<Self>;
+}
+
+/// A split of categories: where its bits start among [`Steps::subsets`], and how many codes it covers.
+/// One more bit stands for all other codes. It is packed into a negative NaN.
+#[derive(Clone, Copy)]
+pub struct Subset(u64);
+
+impl Subset {
+    const MARK: u64 = 0xFFF8 << 48;
+    const CODES: u64 = (1 << 22) - 1;
+
+    /// Appends a node's bits, unless they would take much more room than its levels do.
+    fn new(tree: &Parts, node: &Node, words: &mut Vec<u64>) -> Result<Option<Self>> {
+        let (levels, first) = (&tree.levels[node.level_range()], words.len());
+        let n_codes = levels.last().map_or(0, |level| level.code as usize + 1);
+        let is_small = n_codes <= (2048 + 128 * levels.len()).min(Self::CODES as usize) && first < 1 << 29;
+        if node.n_children != 2 || node.unlisted < 0 || !is_small {
+            return Ok(None);
+        }
+        words.try_reserve(n_codes / 64 + 1)?;
+        words.resize(first + n_codes / 64 + 1, (node.unlisted as u64).wrapping_neg());
+        for level in levels.iter().filter(|level| level.branch as i32 != node.unlisted) {
+            words[first + level.code as usize / 64] ^= 1 << (level.code % 64);
+        }
+        Ok(Some(Self(Self::MARK | (first as u64) << 22 | n_codes as u64)))
+    }
+
+    #[inline(always)]
+    pub fn is_in(threshold: f64) -> bool {
+        threshold.to_bits() >= Self::MARK
+    }
+
+    /// Whether `threshold` carries a subset that sends this code right.
+    #[inline(always)]
+    pub fn sends_right(threshold: f64, code: f64, words: &[u64]) -> bool {
+        // Any other threshold reads the first word, which is zero.
+        let payload = select_unpredictable(Self::is_in(threshold), threshold.to_bits() & !Self::MARK, 0);
+        let bit = (code as i64 as u64).min(payload & Self::CODES);
+        words[((payload >> 22) + bit / 64) as usize] >> (bit % 64) & 1 == 1
+    }
 }
 
 pub const PAYLOAD: u32 = (1 << 22) - 1;
@@ -31,6 +75,10 @@ impl Width for f32 {
     fn carried(self) -> u32 {
         self.to_bits() & PAYLOAD
     }
+
+    fn of_subset(_: Subset) -> Option<Self> {
+        None
+    }
 }
 
 impl Width for f64 {
@@ -49,6 +97,10 @@ impl Width for f64 {
     fn carried(self) -> u32 {
         self.to_bits() as u32
     }
+
+    fn of_subset(subset: Subset) -> Option<Self> {
+        Some(Self::from_bits(subset.0))
+    }
 }
 
 /// Siblings are adjacent. Where rows stop, the threshold carries the node and the step leads to itself.
@@ -64,6 +116,7 @@ pub struct Step<W: Width> {
 #[derive(Debug)]
 pub struct Steps<W: Width> {
     pub steps: Vec<Step<W>>,
+    pub subsets: Vec<u64>,
     pub n_features: usize,
     pub feature_bits: u32,
     /// Whether rows stop at leaves only.
@@ -73,23 +126,27 @@ pub struct Steps<W: Width> {
 }
 
 impl<W: Width> Steps<W> {
-    /// `None` if the tree is too large for this width. Float32 steps suit float32 values only.
+    /// `None` if the tree does not fit this width. Float32 steps suit float32 values only.
     pub fn new(tree: &Parts) -> Result<Option<Self>> {
         let feature_bits = tree.n_features.next_power_of_two().ilog2();
         let mut steps = memory::reserved(tree.nodes.len())?;
         let mut nodes: Vec<u32> = memory::reserved(tree.nodes.len())?;
         nodes.push(0);
+        let mut subsets = vec![0];
         let (mut level_end, mut passing, mut first_stride) = (1, 0.0, 0);
         while let Some(&id) = nodes.get(steps.len()) {
             let node = &tree.nodes[id as usize];
-            let (threshold, link) = if node.is_leaf() || node.threshold.is_nan() || node.missing < 0 {
+            let stops = node.is_leaf() || node.missing < 0;
+            let subset =
+                if !stops && node.threshold.is_nan() { Subset::new(tree, node, &mut subsets)? } else { None };
+            let (threshold, link) = if stops || node.threshold.is_nan() && subset.is_none() {
                 (W::carrying(id), (2 * steps.len() as u64) << feature_bits)
             } else {
                 let link =
                     (2 * nodes.len() as u64 + node.missing as u64) << feature_bits | node.feature as u64;
                 nodes.extend_from_slice(tree.children_of(id as usize));
                 passing += node.weight;
-                (Some(W::floor(node.threshold)), link)
+                (subset.map_or(Some(W::floor(node.threshold)), W::of_subset), link)
             };
             let (Some(threshold), Ok(link)) = (threshold, link.try_into()) else { return Ok(None) };
             steps.push(Step { threshold, link });
@@ -99,6 +156,13 @@ impl<W: Width> Steps<W> {
             }
         }
         let is_complete = nodes.len() == tree.nodes.len();
-        Ok(Some(Self { steps, n_features: tree.n_features, feature_bits, is_complete, first_stride }))
+        Ok(Some(Self {
+            steps,
+            subsets,
+            n_features: tree.n_features,
+            feature_bits,
+            is_complete,
+            first_stride,
+        }))
     }
 }
