@@ -2,6 +2,9 @@
 
 import argparse
 import multiprocessing
+import os
+import signal
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -53,6 +56,19 @@ def peak_bytes(job: Callable[[], Any]) -> int:
     peak = receiver.recv()
     child.join()
     return peak
+
+
+def interrupt_delay(job: Callable[[], Any], wait: float) -> float:
+    """How long the job goes on after a Ctrl-C that comes `wait` seconds into it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+    threading.Timer(wait, os.kill, (os.getpid(), signal.SIGINT)).start()
+    due = time.perf_counter() + wait
+    try:
+        job()
+        time.sleep(wait)
+    except KeyboardInterrupt:
+        return time.perf_counter() - due
+    raise RuntimeError("The job swallowed the interrupt.")
 
 
 def header(*names: str) -> None:

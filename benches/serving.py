@@ -1,12 +1,8 @@
 """Prediction, start-up, threads and instruction sets."""
 
-import os
-import signal
 import subprocess
 import sys
 import tempfile
-import threading
-import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +11,7 @@ from typing import Any
 import onnxruntime
 import sklearn.tree
 from data import load
-from harness import header, parser, peak_bytes, race, row, times
+from harness import header, interrupt_delay, parser, peak_bytes, race, row, times
 
 import dtree_rs
 from dtree_rs.criteria import Gini
@@ -76,21 +72,14 @@ def start_up() -> None:
 
 
 def interrupts_and_leaks() -> None:
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
-    (X, y), delays = load("cls1m"), []
+    X, y = load("cls1m")
     fits = [
         dtree_rs.DecisionTreeClassifier(n_jobs=1),
         dtree_rs.DecisionTreeRegressor(criterion="absolute_error"),
         dtree_rs.C45Classifier(),
     ]
-    for estimator in [*fits, dtree_rs.RandomForestClassifier(), dtree_rs.GradientBoostingClassifier()]:
-        for wait in (0.1, 0.4, 0.9):
-            threading.Timer(wait, os.kill, (os.getpid(), signal.SIGINT)).start()
-            due = time.perf_counter() + wait
-            try:
-                estimator.fit(X, y)
-            except KeyboardInterrupt:
-                delays.append(time.perf_counter() - due)
+    fits += [dtree_rs.RandomForestClassifier(), dtree_rs.GradientBoostingClassifier()]
+    delays = [interrupt_delay(partial(one.fit, X, y), wait) for one in fits for wait in (0.1, 0.4, 0.9)]
     tree = dtree_rs.DecisionTreeClassifier(
         criterion=lambda stats: Gini().impurity(stats), stopping="min_impurity"
     )
@@ -118,7 +107,9 @@ def threads_and_instruction_sets(folder: Path | None) -> None:
                 make(max_depth=depth, n_jobs=2),
                 portable(max_depth=depth, n_jobs=1),
             )
-            (one, _), (two, _), (plain, _) = race(*(partial(tree.fit, *load(name, folder)) for tree in trees))
+            (one, _), (two, _), (plain, _) = race(
+                *(partial(tree.fit, *load(name, folder)) for tree in trees), budget=3
+            )
             row(name, depth or "any", one, times(one / two), times(plain / one))
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from . import _checks
 from ._plugins.pruner import Pruner, PruningContext
-from ._resampling import folds, hold_out, scores_by_alpha
+from ._resampling import folds, hold_out
+from ._subtree_scores import scores_by_alpha
 from ._tree import Tree
 
 __all__ = ["CostComplexityCV", "ErrorBased", "MinimumError", "Pessimistic", "PruningContext", "ReducedError"]

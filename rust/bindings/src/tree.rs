@@ -132,6 +132,12 @@ impl Tree {
         ))
     }
 
+    /// The subtree of that sequence which is best at each alpha.
+    fn steps_at(&self, py: Python, alphas: PyReadonlyArray1<f64>) -> PyResult<Vec<usize>> {
+        let (alphas, links) = (copied(&alphas)?, detached(py, 1, |_| WeakestLinks::new(&self.0))?);
+        Ok(alphas.into_iter().map(|alpha| links.step_at(alpha)).collect())
+    }
+
     fn prune_at(&self, py: Python, alpha: f64) -> PyResult<Self> {
         detached(py, 1, |_| {
             WeakestLinks::new(&self.0).and_then(|links| links.subtree(&self.0, links.step_at(alpha)))

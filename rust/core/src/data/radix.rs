@@ -24,7 +24,7 @@ pub fn key_float(key: u32) -> f32 {
     f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
 }
 
-/// The buffers of a least-significant-digit radix sort.
+/// The buffers of a radix sort.
 #[derive(Default)]
 pub struct Sorter {
     items: Vec<u64>,
@@ -43,7 +43,8 @@ impl Sorter {
             0..96 => self.items[..len].sort_unstable(),
             96..1500 => self.roughly_then_runs(len)?,
             1500..4096 => self.passes::<4, 256>(len, key)?,
-            _ => self.passes::<3, 2048>(len, key)?,
+            4096..400_000 => self.passes::<3, 2048>(len, key)?,
+            _ => self.by_buckets(len)?,
         }
         Ok(&mut self.items[..len])
     }
@@ -67,35 +68,80 @@ impl Sorter {
         Ok(())
     }
 
+    /// One pass by the leading digit leaves buckets that the other passes sort within the cache.
+    fn by_buckets(&mut self, len: usize) -> Result<()> {
+        let (items, sorted) = (&mut self.items[..len], memory::at_least(&mut self.spare, len)?);
+        let leading = |item: u64, _| (key(item) >> 20) as usize;
+        let [mut ends] = count::<1, 4096>(items, leading);
+        scatter(items, sorted, &mut ends, |item| leading(item, 0));
+        let mut start = 0;
+        for end in ends {
+            let bucket = &mut sorted[std::mem::replace(&mut start, end as usize)..end as usize];
+            if bucket.len() < 200 {
+                bucket.sort_unstable();
+                continue;
+            }
+            let (digit, spare) =
+                (|item: u64, pass: usize| (key(item) >> (10 * pass)) as usize, &mut items[..bucket.len()]);
+            let [mut low, mut high] = count::<2, 1024>(bucket, digit);
+            if (low[digit(bucket[0], 0) % 1024].min(high[digit(bucket[0], 1) % 1024]) as usize) < bucket.len()
+            {
+                scatter(bucket, spare, &mut low, |item| digit(item, 0));
+                scatter(spare, bucket, &mut high, |item| digit(item, 1));
+            }
+        }
+        std::mem::swap(&mut self.items, &mut self.spare);
+        Ok(())
+    }
+
     fn passes<const PASSES: usize, const DIGITS: usize>(
         &mut self,
         len: usize,
         key: impl Fn(u64) -> u32,
     ) -> Result<()> {
         memory::at_least(&mut self.spare, len)?;
-        let digit = |item: u64, pass: usize| (key(item) >> (pass as u32 * DIGITS.ilog2())) as usize % DIGITS;
-        let mut counts = [[0_u32; DIGITS]; PASSES];
-        let tally =
-            |item| counts.iter_mut().enumerate().for_each(|(pass, counts)| counts[digit(item, pass)] += 1);
-        staged(&self.items[..len], |item| item, tally);
-        for (pass, next) in counts.iter_mut().enumerate() {
-            if next[digit(self.items[0], pass)] as usize == len {
-                continue;
+        let digit = |item: u64, pass: usize| (key(item) >> (pass as u32 * DIGITS.ilog2())) as usize;
+        for (pass, counts) in count::<PASSES, DIGITS>(&self.items[..len], digit).iter_mut().enumerate() {
+            if (counts[digit(self.items[0], pass) % DIGITS] as usize) < len {
+                scatter(&self.items[..len], &mut self.spare[..len], counts, |item| digit(item, pass));
+                std::mem::swap(&mut self.items, &mut self.spare);
             }
-            let mut total = 0;
-            for slot in next.iter_mut() {
-                total += std::mem::replace(slot, total);
-            }
-            let out = &mut self.spare[..len];
-            let place = |item| {
-                let slot = &mut next[digit(item, pass)];
-                (std::mem::replace(slot, *slot + 1), item)
-            };
-            staged(&self.items[..len], place, |(place, item)| out[place as usize] = item);
-            std::mem::swap(&mut self.items, &mut self.spare);
         }
         Ok(())
     }
+}
+
+/// How many items have each digit, in each pass. Digits are taken modulo `DIGITS`.
+#[inline(always)]
+fn count<const PASSES: usize, const DIGITS: usize>(
+    items: &[u64],
+    digit: impl Fn(u64, usize) -> usize,
+) -> [[u32; DIGITS]; PASSES] {
+    let mut counts = [[0; DIGITS]; PASSES];
+    let tally = |item| {
+        counts.iter_mut().enumerate().for_each(|(pass, counts)| counts[digit(item, pass) % DIGITS] += 1)
+    };
+    staged(items, |item| item, tally);
+    counts
+}
+
+/// Copies items in order of digit, stably. Each digit's count becomes the place where its items end.
+#[inline(always)]
+fn scatter<const DIGITS: usize>(
+    items: &[u64],
+    out: &mut [u64],
+    counts: &mut [u32; DIGITS],
+    digit: impl Fn(u64) -> usize,
+) {
+    let mut total = 0;
+    for slot in counts.iter_mut() {
+        total += std::mem::replace(slot, total);
+    }
+    let place = |item| {
+        let slot = &mut counts[digit(item) % DIGITS];
+        (std::mem::replace(slot, *slot + 1), item)
+    };
+    staged(items, place, |(place, item)| out[place as usize] = item);
 }
 
 #[cfg(test)]
@@ -105,8 +151,8 @@ mod tests {
     #[test]
     fn every_size_and_spread_sorts_by_key() {
         let (mut rng, mut sorter) = (fastrand::Rng::with_seed(1), Sorter::default());
-        for len in [0, 1, 95, 96, 700, 1499, 1500, 5000] {
-            for spread in [1, 9, 70_000, u32::MAX] {
+        for len in [0, 1, 95, 96, 700, 1499, 1500, 5000, 400_000] {
+            for spread in [1, 9, 70_000, 1 << 24, u32::MAX] {
                 let mut items: Vec<u64> = (0..len)
                     .map(|row| pack(if row == 7 { u32::MAX } else { rng.u32(..spread) }, row))
                     .collect();

@@ -1,7 +1,7 @@
 //! An *entry* is a row's number with, where they fit, its weight and its class in the bits above.
 //! A scan over entries then reads nothing else.
 
-use crate::Sample;
+use crate::{Result, Sample, memory};
 
 #[derive(Clone, Copy)]
 pub struct Packing {
@@ -54,6 +54,21 @@ impl Packing {
     #[inline(always)]
     pub fn class(self, entry: u32) -> u32 {
         entry >> self.class_shift
+    }
+
+    /// Gives a row's entry, from the entries of all rows in order. Its table holds only the bits above
+    /// the row, so that lookups in any order stay in the cache.
+    pub fn lookup(self, entries: &[u32]) -> Result<impl Fn(u32) -> u32 + Sync + use<>> {
+        let highest = entries.iter().fold(0, |any, entry| any | entry) >> self.row_bits;
+        let bits = ((highest | 1).ilog2() + 1).next_power_of_two() as usize;
+        let word = |entries: &[u32]| {
+            entries.iter().rev().fold(0, |word, entry| word << bits | u64::from(entry >> self.row_bits))
+        };
+        let words = memory::collected(entries.chunks(64 / bits).map(word))?;
+        Ok(move |row: u32| {
+            let place = row as usize * bits;
+            ((words[place / 64] >> (place % 64) & !(!0 << bits)) as u32) << self.row_bits | row
+        })
     }
 
     #[inline(always)]

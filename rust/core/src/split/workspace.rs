@@ -63,11 +63,20 @@ impl<'a> Workspace<'a> {
             Cow::Borrowed(_) => (feature as usize, Vec::new()),
         };
         let lists = plan.presorted.iter().map(owned).collect();
+        let is_whole = rows.len() == data.n_rows && packing.has_class && !plan.presorted.is_empty();
+        let lookup = is_whole.then(|| packing.lookup(&rows)).transpose()?;
         let sorted =
             plan.runtime.map(lists, |sorter: &mut Sorter, (feature, mut list): (usize, Vec<u32>)| {
                 if !list.is_empty() && rows.len() == data.n_rows {
-                    if packing.has_class {
-                        list.iter_mut().for_each(|row| *row = entry_of[*row as usize]);
+                    if let Some(entry_of) = &lookup {
+                        plan.runtime.simd.vectorize(
+                            #[inline(always)]
+                            || {
+                                for row in &mut list {
+                                    *row = entry_of(*row)
+                                }
+                            },
+                        );
                     }
                     list.extend([0; SLACK]);
                     return Ok(list);
