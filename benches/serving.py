@@ -84,9 +84,10 @@ def interrupts_and_leaks() -> None:
         criterion=lambda stats: Gini().impurity(stats), stopping="min_impurity"
     )
     growth = [
-        peak_bytes(lambda n=n: all(tree.fit(X[:20], y[:20]) for _ in range(n))) / 1e6 for n in (100, 10_000)
+        peak_bytes(lambda n=n: all(tree.fit(X[:20], y[:20]) for _ in range(n))) / 1e6
+        for n in (10_000, 20_000)
     ]
-    header("slowest Ctrl-C on cls1m, seconds", "peak MB of 100 plugin fits", "of 10,000")
+    header("slowest Ctrl-C on cls1m, seconds", "peak MB of 10,000 plugin fits", "of 20,000")
     row(max(delays), *growth)
 
 

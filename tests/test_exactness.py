@@ -214,3 +214,9 @@ def test_random_cuts_are_the_same_by_row_and_by_column(criterion, seed):
     estimator = cart(criterion, splitter="random", random_state=seed, max_depth=14, n_jobs=1 + seed % 2)
     estimator.set_params(max_features=9 if seed == 2 else None)
     assert_same_tree(estimator.fit(X, y, w), forced(estimator, strategy="sort").fit(X, y, w), exact=True)
+
+
+def test_rows_of_vastly_different_weight_are_seen_by_every_walk():
+    X, y, w = np.arange(6.0)[:, None], [0, 0, 0, 1, 1, 1], [1e300, 1e300, 1e-300, 1e-300, 1e300, 1e300]
+    one, other = (forced(cart("squared_error"), strategy=name).fit(X, y, w) for name in ("count", "sort"))
+    np.testing.assert_array_equal(one.tree_.threshold, other.tree_.threshold)

@@ -193,6 +193,17 @@ def test_bins_are_quantiles_whatever_the_partitions(spark):
 
 
 @on("local")
+def test_a_small_step_is_found_beside_a_huge_one(spark):
+    X = np.random.default_rng(0).integers(0, 4, (500, 3))
+    rows = pa.table({"a": X[:, 0], "b": X[:, 1], "c": X[:, 2], "label": 1e7 * (X[:, 0] > 1) + (X[:, 2] > 1)})
+    fitted = DecisionTreeRegressor(featuresCols=list("abc"), maxLocalRows=0).fit(spark.createDataFrame(rows))
+    tree = fitted.model_.trees[0]
+    assert tree.feature[tree.feature >= 0].tolist() == [0, 2, 2]
+    np.testing.assert_allclose(tree.impurity[tree.feature == 2], 0.25, atol=0.01)
+    np.testing.assert_allclose(fitted.model_.predict(rows), rows["label"], rtol=0, atol=1e-8)
+
+
+@on("local")
 def test_bad_input_is_named(spark):
     for rows, cause in [
         ([(1.0, 0.5)], "whole numbers.*0.5"),

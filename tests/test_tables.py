@@ -294,8 +294,24 @@ def test_a_row_of_weight_zero_does_not_make_a_column_text():
 
 
 def test_a_list_of_dicts_is_a_table():
-    rows = [{name: value for name, value in row.items() if value != 70} for row in LOANS.to_dict("records")]
-    assert_same_tree(Classifier().fit(rows, DEFAULTS), Classifier().fit(pd.DataFrame(rows), DEFAULTS))
+    rows = LOANS.to_dict("records")
+    tree = Classifier().fit(rows, DEFAULTS)
+    assert_same_tree(tree, Classifier().fit(LOANS, DEFAULTS))
+    assert tree.predict([row | {"tags": ["x", "y"]} for row in rows]).tolist() == DEFAULTS
+    with pytest.raises(ValueError, match="lacks the column 'income'"):
+        tree.predict([*rows, {"home": "no", "marital": "single"}])
+
+
+@pytest.mark.parametrize(("y", "cause"), [([0, 1, np.inf], "infinity"), ([0.5, 1.5, 1e19], "continuous")])
+def test_a_huge_label_does_not_excuse_the_others(y, cause):
+    with pytest.raises(ValueError, match=cause):
+        Classifier().fit(column(0, 1, 2), y)
+
+
+@pytest.mark.parametrize("form", ["{}-ABC-345", "{} MARS 1234", "Batch {} 2023"])
+def test_codes_that_resemble_dates_are_categories(form):
+    X = {"code": [form.format(number) for number in range(40)]}
+    assert Classifier().fit(X, Y * 10).score(X, Y * 10) == 1
 
 
 @pytest.mark.parametrize(

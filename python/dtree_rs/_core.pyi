@@ -109,7 +109,7 @@ def split_bins(
     cells: _Floats,
     layout: tuple[list[int], list[bool]],
     shape: Sample,
-    total_weight: float,
+    scales: tuple[float, float],
     settings: Settings,
     criterion: object,
 ) -> tuple[tuple[tuple[Any, ...], float], list[int]] | None: ...

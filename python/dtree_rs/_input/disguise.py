@@ -9,9 +9,13 @@ from .._types import Array
 # Signs, currencies, percent, exponents, and any way of writing decimals and thousands.
 _NUMBER = re.compile(r"[\s(+\-\u2212$€£¥]*(\d[\d.,'\u2019\s]*|[.,]\d+)([eE][+-]?\d+)?[\s)%$€£¥\-]*")
 _UNIT = re.compile(r"[-+\d.,]*\d( ?[^\d\s.,]{1,10})")
-_DATE = re.compile(
-    r"\s*(\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\2\d{1,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})(,?[ T]\d.*)?\s*"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
+_DAYS = (
+    r"\d{1,4}([-/.])\d{1,2}\2\d{1,4}",
+    rf"\d{{1,4}}[-/. ]{_MONTH}[-/. ]\d{{1,4}}",
+    rf"{_MONTH} \d{{1,2}},? \d{{4}}",
 )
+_DATE = re.compile(rf"\s*({'|'.join(_DAYS)})(,?[ T]\d.*)?\s*", re.IGNORECASE)
 _FEW_LEVELS = 20
 """Up to this many whole numbers written as text are taken to be codes."""
 

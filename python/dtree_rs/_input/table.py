@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -47,10 +47,12 @@ def read_column(values: Any, label: str) -> Column:
 
 
 def select(data: Any, names: tuple[str, ...]) -> Any:
-    """Only these columns of a dict or pandas table that has them all, so that others cannot get in
+    """Only these columns of dicts or a pandas table that has them all, so that others cannot get in
     the way."""
     if isinstance(data, Mapping) and all(name in data for name in names):
         return {name: data[name] for name in names}
+    if _is_records(data):
+        return _as_columns(data, names)
     is_pandas = isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
     if is_pandas and tuple(found := data.columns.tolist()) != names and set(names) <= set(found):
         return data[list(names)]
@@ -72,8 +74,8 @@ class Table:
             self._sparse, shape = data, data.shape
         elif isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
             shape = self._read_named(data)
-        elif isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-            shape = self._read_named(_as_columns(data))
+        elif _is_records(data):
+            shape = self._read_named(_as_columns(data, dict.fromkeys(chain.from_iterable(data))))
         elif (frame := as_narwhals(data)) is not None:
             self._frame, shape = frame, frame.shape
             self._name(getattr(frame, "columns", ()))
@@ -158,9 +160,15 @@ class Table:
         )
 
 
-def _as_columns(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
-    """A name that a row lacks is a missing value."""
-    return {name: [row.get(name) for row in rows] for name in dict.fromkeys(chain.from_iterable(rows))}
+def _is_records(data: Any) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and all(isinstance(row, Mapping) for row in data)
+
+
+def _as_columns(rows: Sequence[Mapping[Any, Any]], names: Iterable[Any]) -> dict[Any, list[Any]]:
+    try:
+        return {name: [row[name] for row in rows] for name in names}
+    except KeyError as error:
+        raise ValueError(f"A row of X lacks the column {error}. Use None for a missing value.") from None
 
 
 def as_array(data: Any) -> Array:

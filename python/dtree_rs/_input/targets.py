@@ -130,6 +130,8 @@ def _encode_objects(labels: Array) -> tuple[Array, Array]:
     if any(map(is_null, found)):
         raise ValueError("Input y contains NaN or another missing label.")
     if all(isinstance(label, int | float | np.number | np.bool_) for label in found):
+        if any(isinstance(label, float | np.floating) and not label.is_integer() for label in found):
+            return _encode_labels(labels.astype(np.float64))
         classes, indices = _encode_labels(
             np.array(found, dtype=None if max(map(abs, found)) < 2**63 else str)
         )

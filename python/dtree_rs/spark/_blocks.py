@@ -57,13 +57,9 @@ class Job:
         return [int(self.survey.y_range[1]) + 1] if self.reader.classifies else []
 
     @property
-    def centre(self) -> float:
-        """What is taken off the targets in histograms, so that their offset costs no precision."""
-        return (
-            sum(end / 2 for end in self.survey.y_range)
-            if native_name(self.criterion) == "squared_error"
-            else 0.0
-        )
+    def is_centred(self) -> bool:
+        """Whether each node's mean is taken off the targets in its histogram, so that it costs no digits."""
+        return native_name(self.criterion) == "squared_error"
 
     def pack(self, batches: Iterable[pa.RecordBatch]) -> Iterable[Block]:
         waiting: list[Block] = []

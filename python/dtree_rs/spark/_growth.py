@@ -25,10 +25,12 @@ class _Top:
         self.job, self.nodes = job, np.array([_LEAF], NODE)
         self.levels: list[tuple[int, int]] = []
         self.totals: dict[int, Floats] = {}
+        self.centres: dict[int, float] = {}
 
-    def split(self, node: int, outcome: Outcome) -> range:
-        """Records an outcome, and returns the new nodes."""
+    def split(self, node: int, outcome: Outcome, centre: float) -> range:
+        """Records an outcome whose sums are about `centre`, and returns the new nodes."""
         self.totals[node], test, first = outcome.totals, outcome.test, len(self.nodes)
+        self.centres[node] = centre
         if test is None:
             return range(0)
         self.nodes[node] = (
@@ -48,6 +50,7 @@ class _Top:
         self.nodes = np.append(self.nodes, np.array([_LEAF] * 2, NODE))
         self.levels += test.levels
         self.totals.update((first + branch, totals) for branch, (totals, _) in enumerate(outcome.children))
+        self.centres.update({first: centre, first + 1: centre})
         return range(first, first + 2)
 
     def arrays(self, answered: bool) -> tuple[Array, Array, Array, Floats]:
@@ -61,7 +64,8 @@ class _Top:
             )
             nodes["n_samples"], nodes["weight"] = np.minimum(totals[:, 0], 2**32 - 1), totals[:, 1]
             nodes["impurity"] = adapter.impurity(totals[:, 2:].copy("F")) if adapter.has_impurity else np.nan
-            values = adapter.values(totals[:, 2:].copy("F")).reshape(len(nodes), -1) + job.centre
+            values = adapter.values(totals[:, 2:].copy("F")).reshape(len(nodes), -1)
+            values += np.array([self.centres[node] for node in range(len(nodes))])[:, None]
         return (
             nodes,
             np.arange(1, len(nodes), dtype=np.uint32),
@@ -97,17 +101,21 @@ def grow(rows: DataFrame, job: Job, max_local_rows: int, max_bytes: int) -> Tree
             (large if n_rows > max_local_rows or nearly_done else small)[node] = about
 
     # The root is counted while the rows are packed.
-    work = root = Pass(job, _tree(job, *top.arrays(False)), {0: Open(0, 0)})
+    work = root = Pass(
+        job, _tree(job, *top.arrays(False)), {0: Open(0, 0, survey.y_mean if job.is_centred else 0.0)}
+    )
     cache = _exchange.from_batches(rows, lambda batches: root.count(job.pack(batches), True)).persist()
     blocks, counts = cache.where(cache.key == BLOCK), cache.where(cache.key != BLOCK)
     try:
         while work.nodes:
             reduce = _exchange.reduce_here if len(work.nodes) * sent <= DRIVER_BYTES else _exchange.reduce
             for node, outcome in sorted(reduce(counts, work.split).items()):
-                depth = work.nodes[node].depth + 1
+                depth, centre = work.nodes[node].depth + 1, work.nodes[node].centre
                 outcome = outcome if depth <= max_depth else Outcome(outcome.totals)
-                for child, (totals, path) in zip(top.split(node, outcome), outcome.children, strict=True):
-                    place(child, totals[0], Open(depth, path))
+                children = zip(top.split(node, outcome, centre), outcome.children, strict=True)
+                for child, (totals, path) in children:
+                    mean = centre + totals[3] / totals[1] if job.is_centred else 0.0
+                    place(child, totals[0], Open(depth, path, mean))
             nodes = {node: large.pop(node) for node in list(large)[:per_pass]}
             work = Pass(job, _tree(job, *top.arrays(False)), nodes)
             counts = _exchange.from_items(blocks, work.count) if nodes else counts

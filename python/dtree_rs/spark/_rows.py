@@ -32,7 +32,7 @@ def feature_columns(frame: DataFrame, vector: str | None, names: Sequence[str] |
     if names:
         return [named(field_of(frame, name).name).alias(f"x{index}") for index, name in enumerate(names)]
     kind = field_of(frame, str(vector)).dataType
-    if isinstance(kind, types.UserDefinedType):
+    if kind.simpleString() == "vector":
         # Spark turns arrays into Arrow several times faster than it does the structs behind vectors.
         column = named(str(vector))
         parts = functions.unwrap_udt(column)

@@ -26,6 +26,7 @@ _TARGETS = -1
 class _Summary(NamedTuple):
     n_features: int
     weight: float
+    mean_label: float
     least_label: float
     greatest_label: float
 
@@ -79,6 +80,7 @@ class Survey:
     n_partitions: int
     """Those that have rows."""
     weight: float
+    y_mean: float
     y_range: tuple[float, float]
 
     @property
@@ -97,7 +99,8 @@ def survey(rows: DataFrame, reader: Reader, max_bins: int) -> Survey:
         summaries: list[Any] = []
         try:
             for table, y, weights in (read for read in map(reader.read, batches) if read[0].n_rows):
-                summaries.append(_Summary(table.n_columns, weights.sum(), y.min(), y.max()))
+                mean = (weights / weights.sum() * y).sum()
+                summaries.append(_Summary(table.n_columns, weights.sum(), mean, y.min(), y.max()))
                 for index in range(table.n_columns):
                     column = table.column(index)
                     if index == len(features):
@@ -123,21 +126,22 @@ def survey(rows: DataFrame, reader: Reader, max_bins: int) -> Survey:
         raise errors[0]
     if not found:
         raise ValueError("The DataFrame has no rows, or none with a weight above zero.")
-    (n_features, weight, least, most), n_partitions = found.pop(_TARGETS)
+    (n_features, weight, mean, least, most), n_partitions = found.pop(_TARGETS)
     special = {index: one[0] for index, one in sorted(found.items()) if one[0] != NUMBER}
     incomplete = frozenset(index for index, one in found.items() if one[2])
     schema = Schema(n_features, tuple(reader.names) if reader.names else None, special, incomplete)
     edges = [found[index][1] for index in range(n_features)]
-    return Survey(schema, edges, n_partitions, weight, (least, most))
+    return Survey(schema, edges, n_partitions, weight, mean, (least, most))
 
 
 def _merge_targets(summaries: list[Any]) -> _Summary:
     for error in (one for one in summaries if isinstance(one, Exception)):
         raise error
-    widths, weights, least, most = zip(*summaries, strict=True)
+    widths, weights, means, least, most = zip(*summaries, strict=True)
     if min(widths) != max(widths):
         raise ValueError(f"The feature vectors differ in size: {min(widths)} and {max(widths)}.")
-    return _Summary(widths[0], sum(weights), min(least), max(most))
+    mean = float(np.dot(np.divide(weights, sum(weights)), means))
+    return _Summary(widths[0], sum(weights), mean, min(least), max(most))
 
 
 def _describe(

@@ -23,6 +23,8 @@ class Open(NamedTuple):
 
     depth: int
     path: int
+    centre: float
+    """What is taken off its targets."""
 
 
 class Outcome(NamedTuple):
@@ -54,10 +56,11 @@ class Pass:
         cells: Any = 0.0
         # The last place takes the rows of other nodes, whose slot is -1.
         low, high = np.full(n_nodes + 1, np.inf), np.full(n_nodes + 1, -np.inf)
+        centres = np.array([*(node.centre for node in self.nodes.values()), 0.0])
         for block in blocks:
             slots, y = self._slots(matrix := block.matrix()), block.y.astype(float)
             by_class = job.reader.classifies and native_name(job.criterion)
-            stats = None if by_class else job.adapter(y - job.centre).stats
+            stats = None if by_class else job.adapter(y - centres[slots]).stats
             sample = job.targets(y).sample(block.weights, stats)
             cells += _core.count_bins(matrix, sample, slots, n_nodes, job.survey.n_bins)
             np.minimum.at(low, slots, y)
@@ -84,10 +87,9 @@ class Pass:
             job.engine(np.array([low]), None),
             (n_bins, job.survey.schema.categorical_mask()),
         )
-        settings = replace(job.settings, origin=self.nodes[node])
-        if (
-            best := _core.split_bins(scored.ravel(), layout, shape, job.survey.weight, settings, criterion)
-        ) is None:
+        settings = replace(job.settings, origin=self.nodes[node][:2])
+        scales = job.survey.weight, totals[-1] if job.is_centred else 0.0
+        if (best := _core.split_bins(scored.ravel(), layout, shape, scales, settings, criterion)) is None:
             return Outcome(totals)
         test, own = Test(*best[0][0]), features[best[0][0][0]]
         branches = (np.arange(len(own)) > test.threshold).astype(int)
@@ -114,7 +116,7 @@ class Pass:
         job, block = self.job, Block.join(list(parts))
         weight = len(block.y) if block.weights is None else block.weights.sum()
         share = job.settings.min_weight_fraction_leaf * job.survey.weight / weight
-        settings = replace(job.settings, origin=self.nodes[node], min_weight_fraction_leaf=share)
+        settings = replace(job.settings, origin=self.nodes[node][:2], min_weight_fraction_leaf=share)
         sample, criterion = job.engine(block.y, block.weights)
         schema: Schema = job.survey.schema
         trainer = _core.Trainer(block.matrix(), schema.categorical_mask(), sample, settings, criterion, None)

@@ -72,19 +72,20 @@ pub fn count_bins<'py>(
         .into_pyarray(x.py()))
 }
 
-/// `layout` is each feature's number of bins, and whether they are categories.
+/// `layout` is each feature's number of bins, and whether they are categories. `scales` are the tree's
+/// weight and the node's cost.
 #[pyfunction]
 pub fn split_bins<'py>(
     cells: PyReadonlyArray1<f64>,
     layout: (Vec<usize>, Vec<bool>),
     shape: &Sample,
-    total_weight: f64,
+    scales: (f64, f64),
     settings: Settings,
     criterion: &Bound<'py, PyAny>,
 ) -> PyResult<Option<(Bound<'py, PyTuple>, [u64; 2])>> {
     let (py, cells, recipe) = (criterion.py(), copied(&cells)?, Recipe::new(settings, criterion, None)?);
     let best = recipe.run(py, None, |params, runtime| {
-        grow::split_bins(cells, (&layout.0, &layout.1), (&shape.0, total_weight), params, runtime)
+        grow::split_bins(cells, (&layout.0, &layout.1), (&shape.0, scales.0, scales.1), params, runtime)
     })?;
     best.map(|(split, paths)| Ok((split_fields(py, &split)?, paths))).transpose()
 }

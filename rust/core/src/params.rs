@@ -79,7 +79,8 @@ impl<'a> Params<'a> {
     pub fn ranking(&self, n_features: usize) -> Options {
         // Keeping a feature sorted costs a node about a twelfth of sorting it afresh.
         let presort = !self.random_cuts && self.max_features.saturating_mul(12) >= n_features;
-        let panels = self.random_cuts && self.max_features.saturating_mul(8) >= n_features;
+        let has_sums = !matches!(self.objective, Objective::AbsoluteError);
+        let panels = self.random_cuts && has_sums && self.max_features.saturating_mul(8) >= n_features;
         Options { presort, panels, distinct_values: self.is_c45(), ..Options::default() }
     }
 

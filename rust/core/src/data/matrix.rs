@@ -23,8 +23,8 @@ macro_rules! number {
             }
             #[inline(always)]
             fn whole(self) -> u32 {
- self as u32
- }
+                self as u32
+            }
         }
     )*};
 }

@@ -1,4 +1,4 @@
-//! Wide ranks laid out row by row, for searches that need no order among the rows.
+//! Ranks laid out row by row, for searches that need no order among the rows.
 
 use super::{Column, Ranks};
 use crate::{Result, Runtime, memory};
@@ -15,13 +15,16 @@ pub struct Panels {
 }
 
 impl Panels {
-    /// Narrow ranks are left out, since a panel would multiply their size.
+    /// One-byte ranks are left out, and so is a last panel that would be mostly empty, to save memory.
     pub fn new(columns: &[Column], ranks: &[Ranks], runtime: &Runtime) -> Result<Self> {
         let wide = |feature: usize| match &ranks[feature] {
             Ranks::U32(_) | Ranks::U16(_) if !columns[feature].categorical => Some(feature as u32),
             _ => None,
         };
-        let features: Vec<u32> = (0..ranks.len()).filter_map(wide).collect();
+        let mut features: Vec<u32> = (0..ranks.len()).filter_map(wide).collect();
+        if features.len() % PANEL < PANEL / 4 {
+            features.truncate(features.len() / PANEL * PANEL);
+        }
         let fill = |_: &mut (), features: &[u32]| {
             let n_rows = super::with_ranks!(&ranks[features[0] as usize], ranks => ranks.len());
             let mut panel: Vec<[u32; PANEL]> = memory::zeroed(n_rows)?;

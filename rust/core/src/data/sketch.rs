@@ -82,7 +82,7 @@ impl Sketch {
 pub fn bin_numbers(values: ArrayView1<f64>, edges: &[f64]) -> Result<Vec<u16>> {
     const LANES: usize = 8;
     let mut padded = memory::reserved(values.len() + LANES)?;
-    values.for_each(|&value| padded.push(value));
+    padded.extend((0..values.len()).map(|row| values[row]));
     padded.resize(values.len().next_multiple_of(LANES), 0.0);
     let mut edges = memory::copied(edges)?;
     edges.resize((edges.len() + 1).next_power_of_two(), f64::INFINITY);

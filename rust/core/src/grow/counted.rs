@@ -33,8 +33,8 @@ pub fn count_bins(
     let (width, per_node) = (2 + sample.width(), n_bins.iter().map(|bins| bins + 1).sum::<usize>());
     let mut cells: Vec<f64> = memory::zeroed(n_nodes * per_node * width)?;
     match matrix {
-        Matrix::U8(view) => tally(view, sample, slots, n_bins, &mut cells),
-        Matrix::F32(view) => tally(view, sample, slots, n_bins, &mut cells),
+        Matrix::U8(view) => tally(view, sample, slots, (n_bins, width, per_node), &mut cells),
+        Matrix::F32(view) => tally(view, sample, slots, (n_bins, width, per_node), &mut cells),
         _ => return Err(Error::Invalid("bin numbers must be bytes or float32".into())),
     }
     Ok(cells)
@@ -44,11 +44,10 @@ fn tally<T: Number>(
     matrix: ArrayView2<T>,
     sample: &Sample,
     slots: &[i64],
-    n_bins: &[usize],
+    (n_bins, width, per_node): (&[usize], usize, usize),
     cells: &mut [f64],
 ) {
     const TILE: usize = 512;
-    let (width, per_node) = (2 + sample.width(), n_bins.iter().map(|bins| bins + 1).sum::<usize>());
     // Each is a row, the cell that it adds to if its bin is the first, and the amount.
     let mut additions: Vec<(u32, usize, f64)> = Vec::new();
     for (first, slots) in (0..).step_by(TILE).zip(slots.chunks(TILE)) {
@@ -85,11 +84,12 @@ fn tally<T: Number>(
 }
 
 /// The split that the grower would make at the node `params.origin` of a tree of `total_weight`, and
-/// the paths of its children. `shape` is any one row of the sample.
+/// the paths of its children. `shape` is any one row of the sample. `cost` is the node's impurity times
+/// its weight where the cells cannot tell it, or else zero.
 pub fn split_bins(
     mut cells: Vec<f64>,
     (n_bins, categorical): (&[usize], &[bool]),
-    (shape, total_weight): (&Sample, f64),
+    (shape, total_weight, cost): (&Sample, f64, f64),
     params: &Params,
     runtime: &Runtime,
 ) -> Result<Option<(Split, [u64; 2])>> {
@@ -120,7 +120,8 @@ pub fn split_bins(
             })
         };
         let totals: Vec<f64> = (0..width).map(total).collect();
-        let tolerance = if params.objective.is_for_classes() { 1e-14 * totals[1] } else { 0.0 };
+        let tolerance =
+            if params.objective.is_for_classes() { 1e-14 * totals[1] } else { crate::split::TIE * cost };
         let (count, weight, sums) = (totals[0], totals[1], totals[2..].to_vec());
         frames.push(Frame { count, weight, sums, tolerance, ceiling: f64::INFINITY, ..Frame::default() });
     }

@@ -39,7 +39,9 @@ impl Units {
         let mut sample = Cow::Borrowed(sample);
         if units.weight != 1.0 || units.value != 1.0 {
             let Sample { weights, values, .. } = sample.to_mut();
-            weights.iter_mut().flatten().for_each(|weight| *weight /= units.weight);
+            // A row that has weight keeps some, however much lighter it is than others.
+            let weights = weights.iter_mut().flatten().filter(|weight| **weight > 0.0);
+            weights.for_each(|weight| *weight = (*weight / units.weight).max(f64::MIN_POSITIVE));
             values.iter_mut().for_each(|value| *value /= units.value);
         }
         Ok((sample, units))

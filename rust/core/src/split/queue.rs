@@ -30,7 +30,7 @@ pub struct Slots<'a> {
     pub sums: &'a mut [f64],
     pub stride: usize,
     pub weights: &'a mut [f64],
-    /// The two ranks of each [`Cut`]. A threshold between equal ranks is passed over.
+    /// The two ranks of each [`Cut`], or entries that have them. A threshold between equal ranks is passed over.
     pub ranks: &'a mut [[u32; 2]],
 }
 

@@ -1,4 +1,4 @@
-//! Any sums of row statistics, scored in batches: custom criteria and several outputs.
+//! Any sums of row statistics: custom criteria and several outputs. Most are scored in batches.
 
 use super::Sweep;
 use crate::criterion::Criterion;
