@@ -34,11 +34,13 @@ def race(*jobs: Callable[[], Any], budget: float = 1.0) -> list[tuple[float, Any
     return best
 
 
+def status(field: str) -> int:
+    """One of this process's memory figures, in bytes."""
+    return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) * 1024
+
+
 def peak_bytes(job: Callable[[], Any]) -> int:
     """How far the job raises resident memory, in a forked child. Needs Linux with glibc."""
-
-    def status(field: str) -> int:
-        return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) * 1024
 
     def measure() -> None:
         import ctypes

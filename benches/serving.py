@@ -1,5 +1,6 @@
 """Prediction, start-up, threads and instruction sets."""
 
+import multiprocessing
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from typing import Any
 import onnxruntime
 import sklearn.tree
 from data import load
-from harness import header, interrupt_delay, parser, peak_bytes, race, row, times
+from harness import header, interrupt_delay, parser, race, row, status, times
 
 import dtree_rs
 from dtree_rs.criteria import Gini
@@ -80,15 +81,21 @@ def interrupts_and_leaks() -> None:
     ]
     fits += [dtree_rs.RandomForestClassifier(), dtree_rs.GradientBoostingClassifier()]
     delays = [interrupt_delay(partial(one.fit, X, y), wait) for one in fits for wait in (0.1, 0.4, 0.9)]
+    # A fresh process has no large heap left over from other fits.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        sizes = [pool.apply(resident_after_fits, (10_000,)) for _ in range(4)]
+    header("slowest Ctrl-C on cls1m, seconds", "resident MB after each of four runs of 10,000 plugin fits")
+    row(max(delays), ", ".join(f"{size / 1e6:.1f}" for size in sizes))
+
+
+def resident_after_fits(n_fits: int) -> int:
+    X, y = (part[::8] for part in load("iris"))
     tree = dtree_rs.DecisionTreeClassifier(
         criterion=lambda stats: Gini().impurity(stats), stopping="min_impurity"
     )
-    growth = [
-        peak_bytes(lambda n=n: all(tree.fit(X[:20], y[:20]) for _ in range(n))) / 1e6
-        for n in (10_000, 20_000)
-    ]
-    header("slowest Ctrl-C on cls1m, seconds", "peak MB of 10,000 plugin fits", "of 20,000")
-    row(max(delays), *growth)
+    for _ in range(n_fits):
+        tree.fit(X, y)
+    return status("VmRSS")
 
 
 def threads_and_instruction_sets(folder: Path | None) -> None:
