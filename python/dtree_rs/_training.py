@@ -90,8 +90,9 @@ class Training:
         try:
             trainer = _core.Trainer(self.x, mask, sample, settings, self.engine_criterion, adapter)
         except _core.InfiniteError as error:
-            name = error.feature if self.schema.names is None else self.schema.names[error.feature]
-            raise ValueError(f"Column {name!r} contains infinity.") from None
+            if self.schema.names is None:
+                raise
+            raise ValueError(f"Column {self.schema.names[error.feature]!r} contains infinity.") from None
         if incomplete := trainer.incomplete:
             self.schema = replace(self.schema, incomplete=frozenset(incomplete))
         return trainer
