@@ -72,12 +72,23 @@ pub fn count_bins<'py>(
         .into_pyarray(x.py()))
 }
 
-/// `layout` is each feature's number of bins, and whether they are categories. `scales` are the tree's
+#[pyfunction]
+pub fn count_moments<'py>(
+    sample: &Sample,
+    slots: PyReadonlyArray1<'py, i64>,
+    n_nodes: usize,
+) -> PyResult<Array<'py, f64>> {
+    let moments = grow::count_moments(&sample.0, slots.as_slice()?, n_nodes).map_err(to_python)?;
+    Ok(moments.into_pyarray(slots.py()))
+}
+
+/// `layout` is each feature's number of bins, and of levels. `scales` are the tree's
 /// weight and the node's cost.
 #[pyfunction]
 pub fn split_bins<'py>(
     cells: PyReadonlyArray1<f64>,
-    layout: (Vec<usize>, Vec<bool>),
+    moments: Vec<f64>,
+    layout: (Vec<usize>, Vec<Option<usize>>),
     shape: &Sample,
     scales: (f64, f64),
     settings: Settings,
@@ -85,7 +96,14 @@ pub fn split_bins<'py>(
 ) -> PyResult<Option<(Bound<'py, PyTuple>, [u64; 2])>> {
     let (py, cells, recipe) = (criterion.py(), copied(&cells)?, Recipe::new(settings, criterion, None)?);
     let best = recipe.run(py, None, |params, runtime| {
-        grow::split_bins(cells, (&layout.0, &layout.1), (&shape.0, scales.0, scales.1), params, runtime)
+        grow::split_bins(
+            cells,
+            &moments,
+            (&layout.0, &layout.1),
+            (&shape.0, scales.0, scales.1),
+            params,
+            runtime,
+        )
     })?;
     best.map(|(split, paths)| Ok((split_fields(py, &split)?, paths))).transpose()
 }

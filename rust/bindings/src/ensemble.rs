@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{Features, copied};
-use crate::runtime::to_python;
+use crate::runtime::{detached, to_python};
 use crate::training::Trainer;
 use crate::tree::{Array, Tree, predicting};
 
@@ -66,6 +66,18 @@ impl Booster {
         ensemble::Booster::new(loss, &trainer.sample.get().0, copied(&raw)?, copied(&rows)?)
             .map(Self)
             .map_err(to_python)
+    }
+
+    fn resume(
+        &mut self,
+        trees: Vec<PyRef<Tree>>,
+        learning_rate: f64,
+        x: &Bound<PyAny>,
+        threads: usize,
+    ) -> PyResult<()> {
+        let (features, trees) = (Features::new(x)?, Vec::from_iter(trees.iter().map(|tree| &tree.0)));
+        let matrix = features.matrix();
+        detached(x.py(), threads, |runtime| self.0.resume(&trees, learning_rate, matrix, runtime))
     }
 
     /// `stage` is the learning rate, the subsample, the L2 penalty if it is of second order, and `ccp_alpha`.

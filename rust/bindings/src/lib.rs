@@ -10,12 +10,15 @@ mod stopping;
 mod training;
 mod tree;
 
+#[global_allocator]
+static ALLOCATOR: dtree_core::ReserveAllocator = dtree_core::ReserveAllocator;
+
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
     use crate::arrays::{Sample, Sparse};
     #[pymodule_export]
-    use crate::counted::{Sketch, bin_numbers, count_bins, split_bins};
+    use crate::counted::{Sketch, bin_numbers, count_bins, count_moments, split_bins};
     #[pymodule_export]
     use crate::ensemble::{Booster, Ensemble, bootstrap_counts, grow_forest};
     #[pymodule_export]

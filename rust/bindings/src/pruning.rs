@@ -1,6 +1,7 @@
 //! The pruners that judge a tree on rows.
 
-use dtree_core::prune;
+use dtree_core::Error;
+use dtree_core::prune::{self, Metric};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -69,13 +70,29 @@ impl Evidence {
         .map(Tree)
     }
 
-    fn losses_by_alpha<'py>(
+    /// Scores the tree pruned at each alpha by a loss, by "auc", or by its "predictions" of each class.
+    fn score_by_alpha<'py>(
         &self,
         py: Python<'py>,
         tree: &Tree,
+        measure: &str,
         alphas: PyReadonlyArray1<f64>,
     ) -> PyResult<Array<'py, f64>> {
-        let alphas = copied(&alphas)?;
-        Ok(self.run(py, |evidence| prune::losses_by_alpha(&tree.0, evidence, &alphas))?.into_pyarray(py))
+        let (tree, alphas) = (&tree.0, copied(&alphas)?);
+        let scores = self.run(py, |evidence| {
+            let metric = match measure {
+                "auc" => return prune::auc_by_alpha(tree, evidence, &alphas),
+                "predictions" => return prune::predictions_by_alpha(tree, evidence, &alphas),
+                "error_rate" => Metric::ErrorRate,
+                "brier" => Metric::Brier,
+                "log_loss" => Metric::LogLoss,
+                "squared_error" => Metric::SquaredError,
+                "absolute_error" => Metric::AbsoluteError,
+                "poisson" => Metric::PoissonDeviance,
+                _ => return Err(Error::Invalid(format!("the engine has no measure {measure}"))),
+            };
+            prune::losses_by_alpha(tree, evidence, metric, &alphas)
+        })?;
+        Ok(scores.into_pyarray(py))
     }
 }

@@ -1,6 +1,6 @@
 //! Runs core jobs without the GIL, and translates their errors.
 
-use dtree_core::{Error, Runtime};
+use dtree_core::{Error, ReserveAllocator, Runtime};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -13,7 +13,11 @@ pub fn to_python(error: Error) -> PyErr {
             let error = InfiniteError::new_err(format!("X contains infinity in column {feature}"));
             error.value(py).setattr("feature", feature).err().unwrap_or(error)
         }),
-        Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
+        Error::OutOfMemory => {
+            // The job's buffers are free again, so later calls need not fail too.
+            drop(ReserveAllocator::replenish());
+            PyMemoryError::new_err(error.to_string())
+        }
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         Error::Callback(cause) => {
             cause.downcast().map_or_else(|other| PyRuntimeError::new_err(other.to_string()), |error| *error)
@@ -49,6 +53,7 @@ pub fn reporting<T: Send>(
             py.check_signals()
         })
     };
+    ReserveAllocator::replenish().map_err(to_python)?;
     py.detach(|| job(&mut Runtime::new(threads, Some(&poll)))).map_err(to_python)
 }
 

@@ -5,15 +5,14 @@ use std::sync::RwLock;
 use dtree_core::data::Options;
 use dtree_core::grow::{StoppingRule, list_splits};
 use dtree_core::{Algorithm, Dataset, Params, Runtime, Simd, Strategy};
-use numpy::PyReadonlyArray1;
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 
 use crate::arrays::{Features, Sample, copied};
 use crate::criterion::Scoring;
 use crate::runtime::reporting;
-use crate::stopping::{Rules, split_fields};
-use crate::tree::Tree;
+use crate::stopping::Rules;
+use crate::tree::{Array, Tree};
 
 /// The fields of `dtree_rs._settings.Settings`.
 #[derive(FromPyObject)]
@@ -26,6 +25,7 @@ pub struct Settings {
     max_features: Option<usize>,
     max_leaf_nodes: Option<usize>,
     random_cuts: bool,
+    category_penalty: f64,
     monotonic: Vec<i8>,
     id3_min_gain: Option<f64>,
     c45_min_weight: Option<f64>,
@@ -64,6 +64,7 @@ impl Recipe {
             max_features: settings.max_features.unwrap_or(usize::MAX),
             max_leaf_nodes: settings.max_leaf_nodes,
             random_cuts: settings.random_cuts,
+            category_penalty: settings.category_penalty,
             monotonic: settings.monotonic.clone(),
             stopping: self.stopping.as_ref().map(|rules| rules as &dyn StoppingRule),
             seed: settings.seed,
@@ -120,7 +121,7 @@ impl Trainer {
     #[new]
     fn new(
         x: &Bound<PyAny>,
-        categorical: Vec<bool>,
+        n_levels: Vec<Option<usize>>,
         sample: Py<Sample>,
         settings: Settings,
         criterion: &Bound<PyAny>,
@@ -130,11 +131,8 @@ impl Trainer {
         let features = Features::new(x)?;
         let matrix = features.matrix();
         let data = recipe.run(x.py(), None, |params, runtime| {
-            let options = Options {
-                categorical,
-                max_bins: recipe.settings.max_bins,
-                ..params.ranking(matrix.shape().1)
-            };
+            let options =
+                Options { n_levels, max_bins: recipe.settings.max_bins, ..params.ranking(matrix.shape().1) };
             Dataset::new(matrix, &options, runtime)
         })?;
         Ok(Self { incomplete: data.incomplete(), data: RwLock::new(data), sample, recipe })
@@ -160,15 +158,23 @@ impl Trainer {
             .map(Tree)
     }
 
-    /// Each split's fields, with its split information.
-    fn list_splits<'py>(
-        &self,
-        py: Python<'py>,
-        every_cut: bool,
-    ) -> PyResult<Vec<(Bound<'py, PyTuple>, f64)>> {
-        let splits = self.run(py, None, |data, sample, params, runtime| {
-            list_splits(data, sample, params, every_cut, runtime)
+    /// The bytes of the splits' nodes and of their levels, and each one's split information.
+    fn list_splits<'py>(&self, py: Python<'py>, every_cut: bool) -> PyResult<ListedSplits<'py>> {
+        let (mut nodes, mut levels, mut information) = (Vec::new(), Vec::new(), Vec::new());
+        self.run(py, None, |data, sample, params, runtime| {
+            let splits = list_splits(data, sample, params, every_cut, runtime)?;
+            nodes.try_reserve_exact(splits.iter().map(|split| size_of_val(&split.node)).sum())?;
+            levels.try_reserve_exact(splits.iter().map(|split| size_of_val(&split.levels[..])).sum())?;
+            information.try_reserve_exact(splits.len())?;
+            for split in splits {
+                nodes.extend_from_slice(bytemuck::bytes_of(&split.node));
+                levels.extend_from_slice(bytemuck::cast_slice(&split.levels));
+                information.push(split.information);
+            }
+            Ok(())
         })?;
-        splits.iter().map(|split| Ok((split_fields(py, split)?, split.information))).collect()
+        Ok((nodes.into_pyarray(py), levels.into_pyarray(py), information.into_pyarray(py)))
     }
 }
+
+type ListedSplits<'py> = (Array<'py, u8>, Array<'py, u8>, Array<'py, f64>);

@@ -133,9 +133,9 @@ impl Tree {
     }
 
     /// The subtree of that sequence which is best at each alpha.
-    fn steps_at(&self, py: Python, alphas: PyReadonlyArray1<f64>) -> PyResult<Vec<usize>> {
+    fn steps_at<'py>(&self, py: Python<'py>, alphas: PyReadonlyArray1<f64>) -> PyResult<Array<'py, usize>> {
         let (alphas, links) = (copied(&alphas)?, detached(py, 1, |_| WeakestLinks::new(&self.0))?);
-        Ok(alphas.into_iter().map(|alpha| links.step_at(alpha)).collect())
+        Ok(Vec::from_iter(alphas.into_iter().map(|alpha| links.step_at(alpha))).into_pyarray(py))
     }
 
     fn prune_at(&self, py: Python, alpha: f64) -> PyResult<Self> {

@@ -24,10 +24,14 @@ mod memory;
 mod params;
 pub mod prune;
 mod random;
+mod reserve;
 mod runtime;
 mod simd;
 mod split;
+#[cfg(test)]
+mod testing;
 pub mod tree;
+mod tuning;
 
 pub use criterion::Objective;
 pub use data::{Dataset, Matrix, Sample};
@@ -35,6 +39,7 @@ pub use error::{Error, Result};
 pub use grow::{grow, grow_once};
 pub use ndarray;
 pub use params::{Algorithm, Params, Strategy};
+pub use reserve::ReserveAllocator;
 pub use runtime::Runtime;
 pub use simd::Simd;
 pub use tree::Tree;

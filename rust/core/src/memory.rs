@@ -1,6 +1,6 @@
 //! Allocation that reports failure, for every buffer whose size follows the input.
 
-use crate::Result;
+use crate::{Result, reserve};
 
 /// Spares a large buffer most of its page faults. Linux is asked for huge pages, as NumPy does, or
 /// to map all of a buffer that is too small for them at once.
@@ -20,6 +20,7 @@ fn advised<T>(items: Vec<T>) -> Vec<T> {
 pub fn reserved<T>(capacity: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
     items.try_reserve_exact(capacity)?;
+    reserve::check()?;
     Ok(advised(items))
 }
 
@@ -33,6 +34,7 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
 }
 
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    reserve::check()?;
     bytemuck::try_zeroed_vec(len).map(advised).map_err(|()| crate::Error::OutOfMemory)
 }
 
@@ -41,6 +43,22 @@ pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
     let mut out = reserved(items.len())?;
     out.extend(items);
     Ok(out)
+}
+
+pub fn try_collected<T>(items: impl ExactSizeIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut out = reserved(items.len())?;
+    for item in items {
+        out.push(item?);
+    }
+    Ok(out)
+}
+
+#[inline]
+pub fn push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
+    items.try_reserve(1)?;
+    reserve::check()?;
+    items.push(item);
+    Ok(())
 }
 
 pub fn copied<T: Copy>(items: &[T]) -> Result<Vec<T>> {

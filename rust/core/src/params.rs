@@ -43,6 +43,8 @@ pub struct Params<'a> {
     pub max_leaf_nodes: Option<usize>,
     /// Tries one random cut of each feature.
     pub random_cuts: bool,
+    /// Scales what a two-way split of a feature with many levels pays for its search. Zero charges nothing.
+    pub category_penalty: f64,
     /// For each feature, 1 or -1 if the answer may only rise or fall with it. Empty means neither.
     pub monotonic: Vec<i8>,
     pub stopping: Option<&'a dyn StoppingRule>,
@@ -67,6 +69,7 @@ impl<'a> Params<'a> {
             max_features: usize::MAX,
             max_leaf_nodes: None,
             random_cuts: false,
+            category_penalty: 1.0,
             monotonic: Vec::new(),
             stopping: None,
             seed: 0,

@@ -8,11 +8,10 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use crate::simd::Simd;
+use crate::tuning::CELLS_PER_THREAD;
 use crate::{Error, Result, memory};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-/// Cells of work below which one more thread costs more to start than it saves.
-const CELLS_PER_THREAD: usize = 100_000;
 
 /// Asked now and then, on the thread that made the [`Runtime`], with the number of rows that have
 /// reached a leaf; an error stops the job.
@@ -49,8 +48,9 @@ impl<'a> Runtime<'a> {
         self.settled.fetch_add(rows, Relaxed);
     }
 
-    /// Fails once the job has been interrupted.
+    /// Fails once the job has been interrupted, or memory has run out.
     pub fn check(&self) -> Result<()> {
+        crate::reserve::check()?;
         if self.stopped.load(Relaxed) {
             return Err(Error::Interrupted);
         }
@@ -71,7 +71,7 @@ impl<'a> Runtime<'a> {
     /// The pool lives only as long as the job, so a forked child inherits no dead workers.
     pub fn run<T: Send>(&self, cells: usize, job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let threads = self.threads.min(cells / CELLS_PER_THREAD);
-        if threads < 2 || self.pooled.load(Relaxed) {
+        if threads < 2 || self.pooled.load(Relaxed) || !has_room_for(threads) {
             return job();
         }
         self.pooled.store(true, Relaxed);
@@ -126,7 +126,7 @@ impl<'a> Runtime<'a> {
         };
         if !large || self.workers() == 1 {
             let mut scratch = S::default();
-            return items.into_iter().map(|item| checked(&mut scratch, item)).collect();
+            return memory::try_collected(items.into_iter().map(|item| checked(&mut scratch, item)));
         }
         // Workers take the items in order, so a caller who puts the largest first gets an even finish.
         let mut results = memory::collected(items.iter().map(|_| None))?;
@@ -142,6 +142,14 @@ impl<'a> Runtime<'a> {
         })?;
         memory::collected(results.into_iter().map(|result| result.expect("every item was taken")))
     }
+}
+
+/// The C library aborts the process if a new thread finds no memory for its own variables.
+fn has_room_for(threads: usize) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let has_room = probe.try_reserve_exact((64 + 4 * threads) << 20).is_ok();
+    std::hint::black_box(probe);
+    has_room
 }
 
 impl Default for Runtime<'_> {

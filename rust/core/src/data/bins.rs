@@ -4,7 +4,6 @@ use super::column::{Column, Scale};
 use crate::{Result, memory};
 
 /// A column's distinct values in order, with the rows that hold each.
-#[derive(Default)]
 pub struct Distinct {
     values: Vec<f64>,
     /// The number of rows up to and including each value.

@@ -1,6 +1,7 @@
 //! One feature as ranks: integers that sort as its values do.
 
 use super::radix::{float_key, key_float};
+use crate::tuning::{U8_RANKS, U16_RANKS};
 use crate::{Result, memory};
 
 /// Each row's rank, in the narrowest type that holds it.
@@ -53,8 +54,8 @@ impl Ranks {
     /// Zeros, in a type that holds `n_ranks` ranks.
     pub fn zeroed(n_rows: usize, n_ranks: usize) -> Result<Self> {
         Ok(match n_ranks {
-            0..=0x100 => Self::U8(memory::zeroed(n_rows)?),
-            0x101..=0x1_0000 => Self::U16(memory::zeroed(n_rows)?),
+            _ if n_ranks <= U8_RANKS => Self::U8(memory::zeroed(n_rows)?),
+            _ if n_ranks <= U16_RANKS => Self::U16(memory::zeroed(n_rows)?),
             _ => Self::U32(memory::zeroed(n_rows)?),
         })
     }
@@ -95,7 +96,8 @@ pub struct Column {
     pub n_ranks: usize,
     /// The rank of missing values, which is the highest, if there are any.
     pub missing: Option<u32>,
-    pub categorical: bool,
+    /// The levels that a categorical feature has in the whole training set.
+    pub n_levels: Option<usize>,
     /// Whether few rows share a value.
     pub mostly_distinct: bool,
 }
@@ -108,9 +110,14 @@ impl Column {
             scale,
             n_ranks: n_values + usize::from(has_missing),
             missing,
-            categorical: false,
+            n_levels: None,
             mostly_distinct: false,
         }
+    }
+
+    #[inline(always)]
+    pub fn is_categorical(&self) -> bool {
+        self.n_levels.is_some()
     }
 
     /// The ranks that stand for values.

@@ -43,7 +43,9 @@ pub fn rank<T: Number>(matrix: ArrayView2<T>, options: &Options, runtime: &Runti
         };
         group.zip(columns.chunks(n_rows)).map(rank_one).collect::<Result<Vec<_>>>()
     })?;
-    Ok(ranked.into_iter().flatten().collect())
+    let mut all = memory::reserved(n_features)?;
+    all.extend(ranked.into_iter().flatten());
+    Ok(all)
 }
 
 /// Ranking reads only this copy, so a caller who changes the matrix meanwhile cannot break it.
@@ -69,7 +71,7 @@ fn rank_column<T: Number>(
     if survey.infinite {
         return Err(Error::Infinite(feature));
     }
-    let categorical = options.is_categorical(feature);
+    let categorical = options.n_levels(feature).is_some();
     let max_bins = options.max_bins.filter(|_| !categorical);
     let needs_table = categorical || options.distinct_values;
     let span = (survey.most - survey.least) as usize;
@@ -86,7 +88,7 @@ fn rank_column<T: Number>(
         let keys_suffice = survey.narrow && !needs_table && max_bins.is_none();
         by_sorting(values, &survey, keys_suffice, max_bins, options.presort, sorter)?
     };
-    ranked.column.categorical = categorical;
+    ranked.column.n_levels = options.n_levels(feature);
     Ok(ranked)
 }
 
@@ -150,7 +152,7 @@ fn by_counting<T: Number>(
             None => staged(&offsets[..tile.len()], |offset| offset, |offset| table[offset as usize] = 1),
         }
     }
-    let mut distinct = Distinct::default();
+    let mut distinct = Distinct::with_capacity(table.len())?;
     for (offset, slot) in table.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
         let value = if offset > span { f64::NAN } else { f64::from(survey.least) + offset as f64 };
         *slot = distinct.push(value, *slot);

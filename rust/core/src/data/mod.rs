@@ -20,15 +20,17 @@ pub use sketch::{Sketch, bin_numbers};
 pub(crate) use sparse::NonZero;
 
 use crate::error::ensure;
-use crate::{Result, Runtime};
+use crate::tuning::{ALWAYS_COUNTED_RANKS, MOST_COUNTED_RANKS};
+use crate::{Result, Runtime, memory};
 
 /// The most rows, and the most features, that a data set may have.
 pub const MAX_SIZE: usize = i32::MAX as usize;
 
 #[derive(Clone, Default)]
 pub struct Options {
-    /// Which features hold category codes. Empty means none.
-    pub categorical: Vec<bool>,
+    /// For each feature that holds category codes its number of levels, and `None` for the others.
+    /// Empty means that all are numeric.
+    pub n_levels: Vec<Option<usize>>,
     /// Merge each numeric feature's values into at most this many quantile bins.
     pub max_bins: Option<usize>,
     /// Keep the sorted order of features with many values. It pays when nodes search most features.
@@ -40,14 +42,14 @@ pub struct Options {
 }
 
 impl Options {
-    fn is_categorical(&self, feature: usize) -> bool {
-        self.categorical.get(feature) == Some(&true)
+    fn n_levels(&self, feature: usize) -> Option<usize> {
+        self.n_levels.get(feature).copied().flatten()
     }
 }
 
 /// Whether counting by rank beats keeping the rows sorted.
 pub(crate) fn has_few_ranks(n_ranks: usize, n_rows: usize) -> bool {
-    n_ranks <= 256.max(n_rows / 16).min(1 << 14)
+    n_ranks <= (n_rows / 16).clamp(ALWAYS_COUNTED_RANKS, MOST_COUNTED_RANKS)
 }
 
 struct Ranked {
@@ -91,8 +93,13 @@ impl Dataset {
                 }
             })
         })?;
-        let (columns, ranks, orders): (Vec<_>, Vec<_>, _) =
-            ranked.into_iter().map(|one| (one.column, one.ranks, one.order)).collect();
+        let (mut columns, mut ranks, mut orders) =
+            (memory::reserved(n_features)?, memory::reserved(n_features)?, memory::reserved(n_features)?);
+        for one in ranked {
+            columns.push(one.column);
+            ranks.push(one.ranks);
+            orders.push(one.order);
+        }
         let panels = if options.panels {
             runtime.run(matrix.cells() / 4, || Panels::new(&columns, &ranks, runtime))?
         } else {
@@ -102,9 +109,9 @@ impl Dataset {
     }
 
     /// A stand-in for rows that are elsewhere, whose features are bin numbers or missing.
-    pub(crate) fn of_bins(n_bins: &[usize], categorical: &[bool]) -> Self {
+    pub(crate) fn of_bins(n_bins: &[usize], n_levels: &[Option<usize>]) -> Self {
         let column = |(feature, &bins)| Column {
-            categorical: categorical.get(feature) == Some(&true),
+            n_levels: n_levels.get(feature).copied().flatten(),
             ..Column::new(column::Scale::Offset(0.0), bins, true)
         };
         let (ranks, orders) = (vec![Ranks::U8(vec![0]); n_bins.len()], vec![Vec::new(); n_bins.len()]);

@@ -18,7 +18,7 @@ impl Panels {
     /// One-byte ranks are left out, and so is a last panel that would be mostly empty, to save memory.
     pub fn new(columns: &[Column], ranks: &[Ranks], runtime: &Runtime) -> Result<Self> {
         let wide = |feature: usize| match &ranks[feature] {
-            Ranks::U32(_) | Ranks::U16(_) if !columns[feature].categorical => Some(feature as u32),
+            Ranks::U32(_) | Ranks::U16(_) if !columns[feature].is_categorical() => Some(feature as u32),
             _ => None,
         };
         let mut features: Vec<u32> = (0..ranks.len()).filter_map(wide).collect();

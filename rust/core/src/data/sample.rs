@@ -60,6 +60,11 @@ impl Sample {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }
 
+    /// The heaviest of some rows.
+    pub(crate) fn heaviest(&self, rows: impl Iterator<Item = usize>) -> usize {
+        rows.max_by(|&a, &b| self.weight(a).total_cmp(&self.weight(b))).expect("a node has rows")
+    }
+
     #[inline(always)]
     pub(crate) fn labels_of(&self, row: usize) -> &[u32] {
         &self.labels[row * self.n_classes.len()..][..self.n_classes.len()]
@@ -83,6 +88,17 @@ impl Sample {
     /// The number of sums that describe a node: its values, or else its classes.
     pub(crate) fn width(&self) -> usize {
         if self.n_values > 0 { self.n_values } else { self.n_classes.iter().sum() }
+    }
+
+    /// A clone that fails if there is no memory for it.
+    pub(crate) fn copied(&self) -> Result<Self> {
+        Ok(Self {
+            labels: memory::copied(&self.labels)?,
+            n_classes: self.n_classes.clone(),
+            values: memory::copied(&self.values)?,
+            n_values: self.n_values,
+            weights: self.weights.as_deref().map(memory::copied).transpose()?,
+        })
     }
 
     pub(crate) fn select(&self, rows: &[u32]) -> Result<Self> {

@@ -39,7 +39,7 @@ pub fn rank(
         let cells = &mut cells[std::mem::replace(&mut start, end)..end];
         cells.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let (negative, rest) = cells.split_at(cells.partition_point(|cell| cell.0 < 0.0));
-        let mut distinct = Distinct::default();
+        let mut distinct = Distinct::with_capacity(cells.len() + 1)?;
         let cell = |distinct: &mut Distinct, &(value, entry): &(f64, u32)| NonZero {
             feature: feature as u32,
             rank: distinct.push(value, 1),
@@ -49,9 +49,9 @@ pub fn rank(
         listed.extend(negative.iter().map(|item| cell(&mut distinct, item)));
         let zero = (cells.len() < n_rows).then(|| distinct.push(0.0, (n_rows - cells.len()) as u32));
         listed.extend(rest.iter().map(|item| cell(&mut distinct, item)));
-        let categorical = options.is_categorical(feature);
+        let categorical = options.n_levels(feature).is_some();
         let (mut column, rank_of) = distinct.into_column(options.max_bins.filter(|_| !categorical))?;
-        column.categorical = categorical;
+        column.n_levels = options.n_levels(feature);
         // In a full column any rank can play the part of zero.
         let zero = rank_of[zero.unwrap_or(0) as usize];
         let ranked = listed.into_iter().map(|cell| NonZero { rank: rank_of[cell.rank as usize], ..cell });

@@ -1,15 +1,19 @@
 //! Gradient boosting, one stage at a time.
 
 use super::loss::{Loss, Slope, quantile};
+use super::ties::{Member, TiedRows};
 use crate::error::ensure;
 use crate::grow::grow_ordered;
 use crate::random::derive;
 use crate::simd::staged;
-use crate::tree::Parts;
+use crate::tree::{Node, Parts};
 use crate::{Dataset, Matrix, Objective, Params, Result, Runtime, Sample, Tree, memory};
 
 /// The least curvature of a row, which keeps a Newton step finite.
 const MIN_CURVATURE: f64 = 1e-10;
+
+/// The most by which one tree changes a log-odds.
+const MAX_STEP: f64 = 10.0;
 
 #[derive(Clone, Copy)]
 pub struct Stage {
@@ -33,8 +37,12 @@ pub struct Booster {
     raw: Vec<f64>,
     slopes: Vec<Slope>,
     losses: Vec<f64>,
+    /// Whether the slopes and losses are those of the raw scores.
+    is_evaluated: bool,
     /// Where Huber's loss turns from squared to absolute.
     delta: f64,
+    /// Under a loss with a kink, the residual of each row whose score equals its target.
+    tied: Option<TiedRows>,
     /// What the next tree is fitted to.
     targets: Sample,
 }
@@ -57,20 +65,70 @@ impl Booster {
         );
         let (slopes, losses, targets) =
             (memory::zeroed(raw.len())?, memory::zeroed(y.len())?, Sample::values(memory::zeroed(y.len())?));
+        let tied = loss.kink().map(|range| TiedRows::new(range, y.len())).transpose()?;
         let mut booster = Self {
             loss,
             y,
-            weights: truth.weights.clone(),
+            weights: truth.weights.as_deref().map(memory::copied).transpose()?,
             rows,
             n_scores,
             raw,
             slopes,
             losses,
+            is_evaluated: false,
             delta: 0.0,
+            tied,
             targets,
         };
         booster.evaluate(&Runtime::default())?;
+        let residual = |&row: &u32| booster.slopes[row as usize].residual;
+        if booster.rows.iter().all(|row| residual(row) == residual(&booster.rows[0])) {
+            // The first tree would have nothing to split on.
+            booster.balance_ties(&memory::zeroed(booster.y.len())?, 1)?;
+        }
         Ok(booster)
+    }
+
+    /// Adds a stage that was fitted earlier, as if it had been fitted here.
+    pub fn resume(
+        &mut self,
+        trees: &[&Tree],
+        learning_rate: f64,
+        matrix: Matrix,
+        runtime: &Runtime,
+    ) -> Result<()> {
+        let fits = trees.len() == self.n_scores && trees.iter().all(|tree| tree.width == 1);
+        ensure!(fits && matrix.shape().0 == self.y.len(), "the stage does not match the scores");
+        for (score, tree) in trees.iter().enumerate() {
+            self.add(tree, &tree.apply(matrix, runtime)?, score, learning_rate, runtime)?;
+        }
+        self.is_evaluated = false;
+        Ok(())
+    }
+
+    /// Adds a tree to one score of every row.
+    fn add(&mut self, tree: &Tree, leaves: &[i64], score: usize, rate: f64, runtime: &Runtime) -> Result<()> {
+        for (raw, &leaf) in self.raw.chunks_exact_mut(self.n_scores).zip(leaves) {
+            raw[score] += rate * tree.values[leaf as usize];
+        }
+        if self.tied.is_some() {
+            self.evaluate(runtime)?;
+            let unmoved = |&leaf: &i64| if tree.values[leaf as usize] == 0.0 { leaf } else { -1 };
+            self.balance_ties(&memory::collected(leaves.iter().map(unmoved))?, tree.nodes.len())?;
+        }
+        Ok(())
+    }
+
+    fn balance_ties(&mut self, groups: &[i64], n_groups: usize) -> Result<()> {
+        let Some(tied) = &mut self.tied else { return Ok(()) };
+        let rows =
+            self.rows.iter().map(|&row| row as usize).filter(|&row| groups[row] >= 0).map(|row| Member {
+                row,
+                group: groups[row] as usize,
+                weight: self.weights.as_ref().map_or(1.0, |weights| weights[row]),
+                residual: (self.y[row] != self.raw[row]).then_some(self.slopes[row].residual),
+            });
+        tied.balance(rows, n_groups)
     }
 
     fn weight(&self, row: u32) -> f64 {
@@ -91,7 +149,9 @@ impl Booster {
             );
             Ok(())
         };
-        runtime.map(parts, each).map(drop)
+        runtime.map(parts, each)?;
+        self.is_evaluated = true;
+        Ok(())
     }
 
     /// The weighted mean loss of these rows.
@@ -125,7 +185,16 @@ impl Booster {
         if let Loss::Huber(level) = self.loss {
             let error =
                 |&row: &u32| ((self.y[row as usize] - self.raw[row as usize]).abs(), self.weight(row));
-            self.delta = quantile(&mut memory::collected(self.rows.iter().map(error))?, level);
+            let mut errors = memory::collected(self.rows.iter().map(error))?;
+            self.delta = quantile(&mut errors, level);
+            if self.delta == 0.0 {
+                // No row would have a gradient, so those that are met exactly do not count.
+                errors.retain(|error| error.0 > 0.0);
+                self.delta = if errors.is_empty() { 0.0 } else { quantile(&mut errors, level) };
+            }
+            self.is_evaluated = false;
+        }
+        if !self.is_evaluated {
             self.evaluate(runtime)?;
         }
         let (bag, others) = self.draw(stage)?;
@@ -143,12 +212,20 @@ impl Booster {
             } else {
                 tree.apply(matrix, runtime)?
             };
-            if stage.second_order.is_none() && this.loss != Loss::Squared {
-                tree = Tree::new(this.search_steps(tree.into_parts(), &leaves, &bag, score)?)?;
+            if this.loss != Loss::Squared {
+                let mut parts = tree.into_parts();
+                if stage.second_order.is_none() {
+                    this.search_steps(&mut parts, &leaves, &bag, score)?;
+                }
+                if matches!(this.loss, Loss::Binomial | Loss::Multinomial) {
+                    this.bound_steps(&mut parts, &leaves, &bag, score, stage.learning_rate)?;
+                }
+                if stage.second_order.is_none() {
+                    average_leaves(&mut parts);
+                }
+                tree = Tree::new(parts)?;
             }
-            for (raw, leaf) in this.raw.chunks_exact_mut(n_scores).zip(leaves) {
-                raw[score] += stage.learning_rate * tree.values[leaf as usize];
-            }
+            this.add(&tree, &leaves, score, stage.learning_rate, runtime)?;
             Ok(tree)
         };
         let trees = runtime.run(cells, || {
@@ -182,7 +259,12 @@ impl Booster {
         let slopes = self.slopes[score..].iter().step_by(self.n_scores);
         if !second_order || self.loss == Loss::Squared {
             self.targets.values.iter_mut().zip(slopes).for_each(|(value, slope)| *value = slope.residual);
-            self.targets.weights.clone_from(&self.weights);
+            if let Some(tied) = &self.tied {
+                for row in (0..self.y.len()).filter(|&row| self.y[row] == self.raw[row]) {
+                    self.targets.values[row] = tied.residual(row);
+                }
+            }
+            self.targets.weights = self.weights.as_deref().map(memory::copied).transpose()?;
             return Ok(());
         }
         // XGBoost doubles the multinomial curvature, which makes it an upper bound.
@@ -196,8 +278,8 @@ impl Booster {
         Ok(())
     }
 
-    /// Gives each leaf the step that suits the loss, and each inner node the mean of its leaves.
-    fn search_steps(&self, mut tree: Parts, leaves: &[i64], bag: &[u32], score: usize) -> Result<Parts> {
+    /// Gives each leaf the step that suits the loss.
+    fn search_steps(&self, tree: &mut Parts, leaves: &[i64], bag: &[u32], score: usize) -> Result<()> {
         if self.loss.is_smooth() {
             let mut sums: Vec<[f64; 2]> = memory::zeroed(tree.nodes.len())?;
             let read = |row: u32| {
@@ -213,7 +295,7 @@ impl Booster {
             });
             let factor = if self.loss == Loss::Multinomial { 1.0 - 1.0 / self.n_scores as f64 } else { 1.0 };
             for ((value, [residual, curvature]), node) in tree.values.iter_mut().zip(sums).zip(&tree.nodes) {
-                *value = if curvature > 1e-150 * node.weight { factor * residual / curvature } else { 0.0 };
+                *value = factor * residual / curvature.max(1e-150 * node.weight).max(f64::MIN_POSITIVE);
             }
         } else {
             let mut errors = memory::collected(tree.nodes.iter().map(|_| Vec::new()))?;
@@ -225,13 +307,54 @@ impl Booster {
             let filled = tree.values.iter_mut().zip(&mut errors).filter(|(_, errors)| !errors.is_empty());
             filled.for_each(|(value, errors)| *value = self.loss.step(errors, self.delta));
         }
-        for id in (0..tree.nodes.len()).rev().filter(|&id| !tree.nodes[id].is_leaf()) {
-            let part = |&child: &u32| {
-                tree.values[child as usize] * (tree.nodes[child as usize].weight / tree.nodes[id].weight)
-            };
-            tree.values[id] = tree.children[tree.nodes[id].child_range()].iter().map(part).sum();
+        Ok(())
+    }
+
+    /// Under the log loss, a Newton step from a very small probability overshoots without limit. A step
+    /// is cut to [`MAX_STEP`], and then halved until it no longer raises the loss of its leaf.
+    fn bound_steps(
+        &self,
+        tree: &mut Parts,
+        leaves: &[i64],
+        bag: &[u32],
+        score: usize,
+        rate: f64,
+    ) -> Result<()> {
+        let longest = MAX_STEP / rate;
+        tree.values.iter_mut().for_each(|value| *value = value.clamp(-longest, longest));
+        // Along a step of x the curvature grows by at most eˣ, so a short one cannot raise the loss.
+        let may_overshoot = |value: f64| {
+            let step = (rate * value).abs();
+            step > 1e-3 && rate.min(1.0) * (step.exp_m1() - step) > step * step
+        };
+        let is_doubtful = |(node, &value): (&Node, &f64)| node.is_leaf() && may_overshoot(value);
+        let mut doubtful = memory::collected(tree.nodes.iter().zip(&tree.values).map(is_doubtful))?;
+        while doubtful.contains(&true) {
+            let mut changes: Vec<f64> = memory::zeroed(tree.nodes.len())?;
+            for &row in bag.iter().filter(|&&row| doubtful[leaves[row as usize] as usize]) {
+                let (leaf, label) = (leaves[row as usize] as usize, self.y[row as usize]);
+                let truth =
+                    if self.loss == Loss::Binomial { label } else { f64::from(label == score as f64) };
+                let probability = truth - self.slopes[row as usize * self.n_scores + score].residual;
+                let step = rate * tree.values[leaf];
+                changes[leaf] += self.weight(row) * ((probability * step.exp_m1()).ln_1p() - truth * step);
+            }
+            for ((value, doubtful), change) in tree.values.iter_mut().zip(&mut doubtful).zip(changes) {
+                *value *= if change > 0.0 { 0.5 } else { 1.0 };
+                *doubtful = change > 0.0 && may_overshoot(*value);
+            }
         }
-        Ok(tree)
+        Ok(())
+    }
+}
+
+/// Gives each inner node the mean of its leaves.
+fn average_leaves(tree: &mut Parts) {
+    for id in (0..tree.nodes.len()).rev().filter(|&id| !tree.nodes[id].is_leaf()) {
+        let part = |&child: &u32| {
+            tree.values[child as usize] * (tree.nodes[child as usize].weight / tree.nodes[id].weight)
+        };
+        tree.values[id] = tree.children[tree.nodes[id].child_range()].iter().map(part).sum();
     }
 }
 

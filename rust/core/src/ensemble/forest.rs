@@ -64,7 +64,10 @@ pub fn grow_forest(
     let one = |drawn: &mut Option<Sample>, seed: u64, runtime: &Runtime| {
         let sample = match bootstrap {
             Some(bootstrap) => {
-                let drawn = drawn.get_or_insert_with(|| sample.clone());
+                let drawn = match drawn {
+                    Some(drawn) => drawn,
+                    None => drawn.insert(sample.copied()?),
+                };
                 drawn.weights = Some(bootstrap.draw(sample, data.n_rows, seed)?);
                 drawn
             }

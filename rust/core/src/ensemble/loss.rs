@@ -32,6 +32,15 @@ impl Loss {
         !matches!(self, Self::Absolute | Self::Huber(_) | Self::Quantile(_))
     }
 
+    /// The residuals on either side of the kink, if the loss has one where a score equals its target.
+    pub(super) fn kink(self) -> Option<[f64; 2]> {
+        match self {
+            Self::Absolute => Some([-1.0, 1.0]),
+            Self::Quantile(level) => Some([level - 1.0, level]),
+            _ => None,
+        }
+    }
+
     /// [`Self::evaluate`] for many rows.
     #[inline(always)]
     pub(super) fn evaluate_all(

@@ -3,6 +3,7 @@
 mod boosting;
 mod forest;
 mod loss;
+mod ties;
 
 pub use boosting::{Booster, Stage};
 pub use forest::{Bootstrap, grow_forest};

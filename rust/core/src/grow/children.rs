@@ -1,17 +1,20 @@
 //! Splits one leaf.
 
+use std::rc::Rc;
+
 use smallvec::SmallVec;
 
 use super::divide::{Divider, Spans};
 use super::finish::child_bounds;
-use super::grower::{Grower, Offspring, Open};
-use super::rule::Rule;
+use super::grower::{Grower, Offspring, Open, SpreadChild};
+use super::rule::{Rule, count_candidates};
+use super::spread::Spread;
 use super::summary::{of_classes, summarize};
 use crate::params::C45_EPSILON;
 use crate::random::derive;
 use crate::split::{Candidate, Histograms, Scene, UNSORTED, Workspace};
 use crate::tree::Node;
-use crate::{Algorithm, Result};
+use crate::{Algorithm, Result, memory};
 
 impl<'a> Grower<'a> {
     /// Whether the limits let an impure node be split.
@@ -36,19 +39,21 @@ impl<'a> Grower<'a> {
         divider: &mut Divider,
         mut parent: Open,
         candidate: &Candidate,
-        next: &mut Offspring<'a>,
+        next: &mut Offspring,
     ) -> Result<()> {
         let (plan, feature, first) = (self.plan, candidate.series.feature, self.parts.nodes.len());
         let ranks = space.dense_ranks(&parent.span, feature, &mut self.sparse_ranks)?;
         let mut rule =
             Rule::new(plan, &self.parts.nodes[parent.id], candidate, ranks, space.rows(&parent.span));
-        let apart = divider.spread((plan, &parent.constant), space, &parent.span, (&rule, ranks))?;
-        let mut spans: Spans = match &apart {
-            Some(spaces) => spaces.iter().map(Workspace::whole).collect(),
+        if plan.params.stopping.is_some() {
+            rule.split.n_candidates = count_candidates(plan, candidate, ranks, space.rows(&parent.span))?;
+        }
+        let spread = Spread::new(plan, space, &parent.span, &rule, ranks)?;
+        let mut spans: Spans = match &spread {
+            Some(spread) => spread.spans().collect(),
             None => divider.entries(plan.runtime, space, &parent.span, &rule, &self.sparse_ranks)?,
         };
-        let space_of = |branch: usize| apart.as_ref().map_or(&*space, |spaces| &spaces[branch]);
-        let is_open = self.add_children(&parent, &spans, space_of, apart.is_none())?;
+        let is_open = self.add_children(&parent, space, &spans, spread.as_ref())?;
         let child = |parent: &Open, branch: usize, spans: &Spans| Open {
             id: first + branch,
             depth: parent.depth + 1,
@@ -59,12 +64,15 @@ impl<'a> Grower<'a> {
             ..Open::default()
         };
         if let Some(stopping) = plan.params.stopping {
-            let view = |branch: usize| self.view(&child(&parent, branch, &spans), space_of(branch));
+            let view = |branch: usize| {
+                let own = spread.as_ref().map(|spread| spread.targets(space, branch)).transpose()?;
+                self.view(&child(&parent, branch, &spans), own.as_ref().unwrap_or(space))
+            };
             let children = (0..spans.len())
                 .map(|branch| (!spans[branch].rows.is_empty()).then(|| view(branch)).transpose());
             let gain = rule.split.node.gain;
             rule.split.node.gain = self.units.impurity(gain);
-            if stopping.reject(self.view(&parent, space)?, &rule.split, children.collect::<Result<_>>()?)? {
+            if stopping.reject(self.view(&parent, space)?, &rule.split, memory::try_collected(children)?)? {
                 self.parts.nodes.truncate(first);
                 self.parts.values.truncate(first * self.parts.width);
                 return Ok(());
@@ -84,9 +92,11 @@ impl<'a> Grower<'a> {
             .filter(|(_, open)| !**open)
             .map(|(span, _)| span.rows.len())
             .sum::<usize>();
-        if let Some(spaces) = apart {
-            let open = spaces.into_iter().enumerate().filter(|(branch, _)| is_open[*branch]);
-            next.apart.extend(open.map(|(branch, space)| (space, child(&parent, branch, &spans))));
+        if let Some(spread) = spread.map(Rc::new) {
+            for branch in (0..spans.len()).filter(|&branch| is_open[branch]) {
+                let open = child(&parent, branch, &spans);
+                memory::push(&mut next.apart, SpreadChild { spread: Rc::clone(&spread), branch, open })?;
+            }
             return Ok(());
         }
         if !is_open.contains(&true) {
@@ -107,7 +117,7 @@ impl<'a> Grower<'a> {
                     |id: usize| self.units.answer(plan, self.parts.nodes[id].weight, self.parts.value(id));
                 open.bounds = child_bounds(parent.bounds, direction, [first, first + 1].map(answer))[branch];
             }
-            next.here.push(open);
+            memory::push(&mut next.here, open)?;
         }
         match parent.histograms.take() {
             Some(histograms) if spans.len() == 2 => {
@@ -117,18 +127,14 @@ impl<'a> Grower<'a> {
         }
     }
 
-    /// Appends a leaf for each branch, and tells which may be split. With `disjoint`, they divide the
-    /// parent's rows among them.
-    fn add_children<'s>(
+    /// Appends a leaf for each branch, and tells which may be split.
+    fn add_children(
         &mut self,
         parent: &Open,
+        space: &Workspace<'a>,
         spans: &Spans,
-        space_of: impl Fn(usize) -> &'s Workspace<'a>,
-        disjoint: bool,
-    ) -> Result<SmallVec<[bool; 2]>>
-    where
-        'a: 's,
-    {
+        spread: Option<&Spread>,
+    ) -> Result<SmallVec<[bool; 2]>> {
         let (plan, parts) = (self.plan, &mut self.parts);
         let (first, width) = (parts.nodes.len(), parts.width);
         parts.nodes.try_reserve(spans.len())?;
@@ -138,7 +144,7 @@ impl<'a> Grower<'a> {
         let (older, sums) = parts.values.split_at_mut(first * width);
         let parent_sums = &older[parent.id * width..][..width];
         // Counts subtract exactly, so the larger of two children needs no pass over its rows.
-        let by_subtraction = (disjoint && spans.len() == 2 && space_of(0).has_counts())
+        let by_subtraction = (spread.is_none() && spans.len() == 2 && space.has_counts())
             .then(|| usize::from(spans[1].rows.len() > spans[0].rows.len()));
         let mut is_open: SmallVec<[bool; 2]> = spans.iter().map(|_| false).collect();
         for (branch, sums) in
@@ -148,14 +154,15 @@ impl<'a> Grower<'a> {
                 sums.copy_from_slice(parent_sums);
                 continue;
             }
-            let summary = summarize(plan, space_of(branch), &spans[branch], sums)?;
+            let own = spread.map(|spread| plan.runtime.check().and_then(|()| spread.targets(space, branch)));
+            let summary = summarize(plan, own.transpose()?.as_ref().unwrap_or(space), &spans[branch], sums)?;
             (parts.nodes[first + branch], is_open[branch]) = (summary.node, !summary.is_pure);
         }
         if let Some(branch) = by_subtraction {
             (0..width)
                 .for_each(|at| sums[branch * width + at] = parent_sums[at] - sums[(1 - branch) * width + at]);
             let n_rows = spans[branch].rows.len() as u32;
-            let summary = of_classes(plan, space_of(branch), n_rows, &sums[branch * width..][..width]);
+            let summary = of_classes(plan, space, n_rows, &sums[branch * width..][..width]);
             (parts.nodes[first + branch], is_open[branch]) = (summary.node, !summary.is_pure);
         }
         is_open

@@ -15,7 +15,9 @@ use crate::data::{Dataset, Number};
 use crate::error::ensure;
 use crate::random::derive;
 use crate::simd::staged;
-use crate::split::{Features, Frame, Histograms, Plan, Scene, Scratch, Turn, Workspace, rounding, winner};
+use crate::split::{
+    Features, Frame, Histograms, Moments, Noise, Plan, Scene, Scratch, Turn, Workspace, rounding, winner,
+};
 use crate::tree::Node;
 use crate::{Error, Matrix, Objective, Params, Result, Runtime, Sample, Strategy, memory};
 
@@ -83,17 +85,30 @@ fn tally<T: Number>(
     }
 }
 
+/// For each node and statistic, the four sums from which a feature with many levels is charged.
+pub fn count_moments(sample: &Sample, slots: &[i64], n_nodes: usize) -> Result<Vec<f64>> {
+    ensure!(slots.iter().all(|&slot| slot < n_nodes as i64), "a row's node is out of range");
+    sample.check(slots.len())?;
+    let width = sample.width();
+    let mut moments: Vec<Moments> = memory::zeroed(n_nodes * width)?;
+    for (row, &slot) in slots.iter().enumerate().filter(|(_, slot)| **slot >= 0) {
+        Moments::add_row(&mut moments[slot as usize * width..][..width], sample, row, |_| 0.0);
+    }
+    Ok(bytemuck::cast_vec(moments))
+}
+
 /// The split that the grower would make at the node `params.origin` of a tree of `total_weight`, and
 /// the paths of its children. `shape` is any one row of the sample. `cost` is the node's impurity times
 /// its weight where the cells cannot tell it, or else zero.
 pub fn split_bins(
     mut cells: Vec<f64>,
-    (n_bins, categorical): (&[usize], &[bool]),
+    moments: &[f64],
+    (n_bins, n_levels): (&[usize], &[Option<usize>]),
     (shape, total_weight, cost): (&Sample, f64, f64),
     params: &Params,
     runtime: &Runtime,
 ) -> Result<Option<(Split, [u64; 2])>> {
-    let (data, width) = (Dataset::of_bins(n_bins, categorical), 2 + shape.width());
+    let (data, width) = (Dataset::of_bins(n_bins, n_levels), 2 + shape.width());
     shape.check(1)?;
     ensure!(
         !n_bins.is_empty() && cells.len() == width * n_bins.iter().map(|bins| bins + 1).sum::<usize>(),
@@ -103,6 +118,7 @@ pub fn split_bins(
         !matches!(params.objective, Objective::AbsoluteError),
         "absolute error cannot be scored from histograms"
     );
+    ensure!(moments.len() == 4 * shape.width(), "the moments do not match the statistics");
     let params = Params { strategy: Some(Strategy::Count), ..params.clone() };
     let mut plan = Plan::new(&data, &data.orders, shape, &[0], &params, runtime)?;
     (plan.direct, plan.envelope, plan.total_weight) = (false, None, total_weight);
@@ -123,7 +139,11 @@ pub fn split_bins(
         let tolerance =
             if params.objective.is_for_classes() { 1e-14 * totals[1] } else { crate::split::TIE * cost };
         let (count, weight, sums) = (totals[0], totals[1], totals[2..].to_vec());
-        frames.push(Frame { count, weight, sums, tolerance, ceiling: f64::INFINITY, ..Frame::default() });
+        let mut frame = Frame { count, weight, sums, tolerance, ceiling: f64::INFINITY, ..Frame::default() };
+        if plan.charged.binary_search(&(frames.len() as u32)).is_ok() {
+            frame.noise = Noise::of_moments(bytemuck::cast_slice(moments), shape, &frame, |_| 0.0, false);
+        }
+        frames.push(frame);
     }
     let (histograms, span, constant) = (Histograms::of_sums(cells), space.whole(), Features::default());
     let (mut scratch, (depth, path), n_features) = (Scratch::default(), params.origin, n_bins.len() as u32);

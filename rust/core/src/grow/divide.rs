@@ -4,15 +4,12 @@ use smallvec::{SmallVec, smallvec};
 
 use super::rule::{Routing, Rule};
 use crate::data::{NonZero, Rank, Ranks, with_ranks};
-use crate::params::C45_EPSILON;
 use crate::simd::{Marks, SLACK, partition_by};
 use crate::split::{Features, Plan, Span, Workspace};
+use crate::tuning::PARALLEL_PARTITION_CELLS;
 use crate::{Result, Runtime, memory};
 
 pub type Spans = SmallVec<[Span; 2]>;
-
-/// Cells of work above which the sorted lists are shared among threads.
-const LARGE: usize = 100_000;
 
 /// The buffers for dividing the nodes of one workspace.
 pub struct Divider {
@@ -121,7 +118,7 @@ impl Divider {
             }
             Ok(())
         };
-        if self.spares.len() > 1 && len * plan.presorted.len() >= LARGE {
+        if self.spares.len() > 1 && len * plan.presorted.len() >= PARALLEL_PARTITION_CELLS {
             let share = plan.presorted.len().div_ceil(self.spares.len());
             let shares =
                 space.sorted.chunks_mut(share).zip(plan.presorted.chunks(share)).zip(&mut self.spares);
@@ -149,52 +146,6 @@ impl Divider {
         self.marks.toggle(marked);
         Ok(())
     }
-
-    /// C4.5's division where values are missing: each branch gets a workspace of its own, with a
-    /// share of those rows. Gives `None` if the node has no missing value.
-    pub fn spread<'a>(
-        &mut self,
-        (plan, constant): (&Plan, &Features),
-        space: &Workspace<'a>,
-        span: &Span,
-        (rule, ranks): (&Rule, &Ranks),
-    ) -> Result<Option<Vec<Workspace<'a>>>> {
-        let missing =
-            plan.data.columns[rule.split.node.feature as usize].missing.filter(|_| plan.params.is_c45());
-        if missing.is_none() || space.rows(span).all(|row| Some(ranks.get(row)) != missing) {
-            return Ok(None);
-        }
-        let mut branches = vec![(Vec::new(), 0.0); rule.split.node.n_children as usize];
-        let mut absent = Vec::new();
-        let number = memory::at_least(&mut self.by_row, space.n_rows)?;
-        for row in space.rows(span) {
-            if Some(ranks.get(row)) == missing {
-                absent.push(row as u32);
-            } else {
-                let (rows, weight) = &mut branches[rule.routing.branch(ranks.get(row)) as usize];
-                rows.push(row as u32);
-                *weight += space.sample.weight(row);
-            }
-        }
-        let known: f64 = branches.iter().map(|branch| branch.1).sum();
-        let child = |(mut rows, weight): (Vec<u32>, f64)| {
-            plan.runtime.check()?;
-            let share = weight / known;
-            if share > C45_EPSILON {
-                rows.try_reserve(absent.len())?;
-                rows.extend(&absent);
-                rows.sort_unstable();
-            }
-
-            let mut child = space.subset(span, &rows, number, |list| constant.has(plan.presorted[list]))?;
-
-            let weight =
-                |row| space.sample.weight(row) * if Some(ranks.get(row)) == missing { share } else { 1.0 };
-            child.reweigh(memory::collected(rows.iter().map(|&row| weight(row as usize)))?)?;
-            Ok(child)
-        };
-        branches.into_iter().map(child).collect::<Result<_>>().map(Some)
-    }
 }
 
 /// [`partition_by`], with a piece of a large node for each thread.
@@ -205,7 +156,7 @@ fn partition(
     spare: &mut [u32],
     goes_right: impl Fn(u32) -> bool + Sync + Copy,
 ) -> Result<usize> {
-    if entries.len() < LARGE / 4 || runtime.workers() == 1 {
+    if entries.len() < PARALLEL_PARTITION_CELLS / 4 || runtime.workers() == 1 {
         return Ok(runtime.simd.partition_by(entries, spare, goes_right));
     }
     let (len, share) = (entries.len(), entries.len().div_ceil(runtime.workers()));

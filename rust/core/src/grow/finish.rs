@@ -38,6 +38,7 @@ impl Units {
         }
         let mut sample = Cow::Borrowed(sample);
         if units.weight != 1.0 || units.value != 1.0 {
+            sample = Cow::Owned(sample.copied()?);
             let Sample { weights, values, .. } = sample.to_mut();
             // A row that has weight keeps some, however much lighter it is than others.
             let weights = weights.iter_mut().flatten().filter(|weight| **weight > 0.0);
@@ -45,6 +46,14 @@ impl Units {
             values.iter_mut().for_each(|value| *value /= units.value);
         }
         Ok((sample, units))
+    }
+
+    /// The objective for the normalised sample.
+    pub fn scaled(self, objective: Objective) -> Objective {
+        match objective {
+            Objective::SquaredError { l2 } => Objective::SquaredError { l2: l2 / self.weight },
+            other => other,
+        }
     }
 
     /// An impurity or a gain in the caller's units.

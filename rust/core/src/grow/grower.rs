@@ -1,21 +1,19 @@
 //! The order in which nodes are searched and split.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::divide::Divider;
 use super::finish::{self, UNBOUNDED, Units};
 use super::rule::{Rule, Split};
 use super::search::Searcher;
+use super::spread::Spread;
 use super::{NodeView, summary};
 use crate::data::Ranks;
 use crate::split::{Candidate, Epoch, Features, Histograms, Plan, Span, Workspace, winner};
 use crate::tree::Parts;
+use crate::tuning::{BATCHED_CELLS, CACHE_BYTES, SUBTREE_ROWS};
 use crate::{Algorithm, Result, Tree, memory};
-
-/// Cells that the nodes of one wave have together, where cuts are scored in batches.
-const WAVE: usize = 32_000;
-/// Bytes of rows that the processor's cache holds well.
-const CACHE: usize = 300_000;
 
 /// A leaf that may be split.
 #[derive(Default)]
@@ -34,10 +32,16 @@ pub struct Open {
 
 /// The children of a split that may be split in turn.
 #[derive(Default)]
-pub struct Offspring<'a> {
+pub struct Offspring {
     pub here: Vec<Open>,
-    /// Those that share rows with their siblings, each in a workspace of its own.
-    pub apart: Vec<(Workspace<'a>, Open)>,
+    /// Those that share rows with their siblings. Each will need a workspace of its own.
+    pub apart: Vec<SpreadChild>,
+}
+
+pub struct SpreadChild {
+    pub spread: Rc<Spread>,
+    pub branch: usize,
+    pub open: Open,
 }
 
 pub struct Grower<'a> {
@@ -105,7 +109,8 @@ impl<'a> Grower<'a> {
             split.node.gain = self.units.impurity(split.node.gain);
             split
         };
-        memory::collected(self.searcher.contests(self.plan, &space)?[0].finish().iter().map(describe))
+        let candidates = self.searcher.contests(self.plan, &space)?[0].finish()?;
+        memory::try_collected(candidates.iter().map(|one| self.plan.runtime.check().map(|()| describe(one))))
     }
 
     fn plant(&mut self, space: &Workspace) -> Result<(Open, bool)> {
@@ -119,25 +124,26 @@ impl<'a> Grower<'a> {
 
     fn depth_first(&mut self, space: Workspace<'a>, root: Open) -> Result<Vec<u32>> {
         let mut order = Vec::new();
-        let mut next = Offspring { here: Vec::new(), apart: vec![(space, root)] };
+        let (mut next, mut current) = (Offspring::default(), Some((space, root)));
+        let (mut waiting, mut by_row) = (Vec::new(), Vec::new());
         let (mut wave, mut winners) = (Vec::new(), Vec::new());
-        while let Some((mut space, root)) = next.apart.pop() {
+        while let Some((mut space, root)) = current.take() {
             let mut divider = Divider::new(self.plan, &space)?;
-            let sheds = space.scattered_bytes(self.plan) > CACHE || self.shares_subtrees(&space);
+            let sheds = space.scattered_bytes(self.plan) > CACHE_BYTES || self.shares_subtrees(&space);
             let mut subtrees = Vec::new();
             next.here.push(root);
             while !next.here.is_empty() {
                 let mut cells = 0;
                 while let Some(open) = next.here.pop() {
                     let n_rows = open.span.rows.len();
-                    let has_future = n_rows >= 32 && open.depth + 2 < self.plan.params.max_depth;
+                    let has_future = n_rows >= SUBTREE_ROWS && open.depth + 2 < self.plan.params.max_depth;
                     if sheds && has_future && n_rows * 8 <= space.entries.len() {
                         subtrees.push(open);
                         continue;
                     }
                     cells += n_rows * self.plan.data.n_features();
                     wave.push(open);
-                    if self.plan.direct || cells >= WAVE {
+                    if self.plan.direct || cells >= BATCHED_CELLS {
                         break;
                     }
                 }
@@ -149,6 +155,17 @@ impl<'a> Grower<'a> {
             drop(divider);
             order = space.order(self.plan)?;
             self.grow_subtrees(&space, subtrees, &mut order)?;
+            // The largest child comes last, so that its parent's workspace is freed before it grows.
+            next.apart
+                .sort_unstable_by_key(|child| std::cmp::Reverse((child.open.span.rows.len(), child.open.id)));
+            let parent = Rc::new(space);
+            waiting.try_reserve(next.apart.len())?;
+            waiting.extend(next.apart.drain(..).map(|child| (Rc::clone(&parent), child)));
+            if let Some((parent, SpreadChild { spread, branch, open })) = waiting.pop() {
+                let space = spread.workspace(self.plan, &parent, branch, &open.constant, &mut by_row)?;
+                let span = space.whole();
+                current = Some((space, Open { span, ..open }));
+            }
         }
         Ok(order)
     }
@@ -173,11 +190,12 @@ impl<'a> Grower<'a> {
         let plan = self.plan;
         let grow = |grower: &mut Self, by_row: &mut Vec<u32>, root: Open| -> Result<_> {
             let is_unused = |list: usize| root.constant.has(plan.presorted[list]);
-            let slice =
-                (space.scattered_bytes(plan) <= CACHE).then(|| space.slice(&root.span, is_unused)).flatten();
+            let slice = (space.scattered_bytes(plan) <= CACHE_BYTES)
+                .then(|| space.slice(&root.span, is_unused))
+                .flatten();
             let own = slice.unwrap_or_else(|| {
                 let rows = memory::collected(space.rows(&root.span).map(|row| row as u32))?;
-                space.subset(&root.span, &rows, memory::at_least(by_row, space.n_rows)?, is_unused)
+                space.subset(plan, &root.span, &rows, memory::at_least(by_row, space.n_rows)?, &root.constant)
             })?;
             let (first, span) = (root.span.rows.start, own.whole());
             Ok((first, grower.depth_first(own, Open { span, ..root })?))
@@ -272,7 +290,7 @@ impl<'a> Grower<'a> {
         for (open, contest) in wave.drain(..).zip(self.searcher.contests(plan, space)?) {
             let weight = self.parts.nodes[open.id].weight;
             let Some(candidate) = winner(plan, contest, weight)? else { continue };
-            let gain = |sign: f64| self.units.impurity(candidate.gain + sign * contest.tolerance);
+            let gain = |sign: f64| self.units.impurity(candidate.uncharged_gain() + sign * contest.tolerance);
             let enough = match params.algorithm {
                 Algorithm::Cart => gain(1.0 + 1e-6) >= params.min_impurity_decrease * plan.total_weight,
                 Algorithm::Id3 { min_gain } => gain(-1.0) > min_gain * weight,

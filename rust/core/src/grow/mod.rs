@@ -7,12 +7,15 @@ mod finish;
 mod grower;
 mod rule;
 mod search;
+mod spread;
 mod stopping;
 mod summary;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 
-pub use counted::{count_bins, split_bins};
+pub use counted::{count_bins, count_moments, split_bins};
 pub use rule::Split;
 pub use stopping::{NodeView, StoppingRule};
 
@@ -84,7 +87,7 @@ struct Job<'a> {
 impl<'a> Job<'a> {
     fn run<T: Send>(
         self,
-        work: impl FnOnce(&mut Plan<'a>, Units, Workspace<'a>) -> Result<T> + Send,
+        work: impl for<'b> FnOnce(&mut Plan<'b>, Units, Workspace<'b>) -> Result<T> + Send,
     ) -> Result<T> {
         let Self { data, orders, sample, rows, params, runtime } = self;
         sample.check(data.n_rows)?;
@@ -99,6 +102,7 @@ impl<'a> Job<'a> {
         }
         ensure!(!rows.is_empty(), "there are no rows to grow a tree on");
         let (sample, units) = Units::normalize(sample, params.objective)?;
+        let params = &Params { objective: units.scaled(params.objective), ..params.clone() };
         let mut plan = Plan::new(data, &orders, &sample, &rows, params, runtime)?;
         runtime.run(if params.is_serial() { 0 } else { 4 * data.cells() }, || {
             let space = Workspace::new(&plan, orders, sample, rows)?;

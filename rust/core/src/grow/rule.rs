@@ -1,9 +1,9 @@
 //! A winning candidate, in terms of ranks for dividing the rows and of values for the tree.
 
-use crate::Algorithm;
 use crate::data::{Column, Rank, Ranks, with_ranks};
 use crate::split::{Candidate, Plan, Shape, split_information};
 use crate::tree::{Level, Node, SPREAD, STAY};
+use crate::{Algorithm, Result, memory};
 
 /// A multiway node with more empty branches than this gives them one leaf to share.
 const EMPTY_BRANCHES: usize = 64;
@@ -15,6 +15,8 @@ pub struct Split {
     pub levels: Vec<Level>,
     /// The entropy of the branches' weights. Only [`super::list_splits`] sets it.
     pub information: f64,
+    /// How many splits the feature has at the node. Only stopping rules are told.
+    pub n_candidates: f64,
 }
 
 pub enum Routing {
@@ -52,7 +54,7 @@ impl Rule {
         let heavier = i32::from(right >= left * (1.0 - crate::split::TIE));
         let mut node = Node {
             feature: candidate.series.feature as i32,
-            gain: candidate.gain.max(0.0) / leaf.weight,
+            gain: candidate.uncharged_gain().max(0.0) / leaf.weight,
             threshold: f64::NAN,
             n_children: 2,
             missing: if plan.params.is_c45() { SPREAD } else { heavier },
@@ -75,7 +77,7 @@ impl Rule {
                 }
                 routing
             }
-            Shape::Prefix(_) | Shape::Mask(_) => {
+            Shape::Prefix(_) | Shape::Mask(_) | Shape::OneLevel(_) => {
                 let branches: Vec<_> =
                     candidate.sides().into_iter().map(|(rank, right)| (rank, right.into())).collect();
                 levels = list_levels(&mut node, column, &branches);
@@ -97,15 +99,36 @@ impl Rule {
                 Routing::Levels(branches)
             }
         };
-        Self { split: Split { node, levels, information: f64::NAN }, routing }
+        Self { split: Split { node, levels, information: f64::NAN, n_candidates: f64::NAN }, routing }
     }
 
     /// The split alone, with its true gain even if that is negative.
     pub fn into_listed(self, candidate: &Candidate) -> Split {
         let Split { mut node, levels, .. } = self.split;
         node.gain = candidate.gain / node.weight;
-        Split { information: split_information(candidate, node.weight), node, levels }
+        Split { information: split_information(candidate, node.weight), node, levels, ..self.split }
     }
+}
+
+/// The number of splits among which the candidate's feature chose, the limits on leaves aside.
+pub fn count_candidates(
+    plan: &Plan,
+    candidate: &Candidate,
+    ranks: &Ranks,
+    rows: impl ExactSizeIterator<Item = usize>,
+) -> Result<f64> {
+    if plan.params.random_cuts || matches!(candidate.series.shape, Shape::Multiway(_)) {
+        return Ok(1.0);
+    }
+    let mut distinct = memory::collected(rows.map(|row| ranks.get(row)))?;
+    distinct.sort_unstable();
+    distinct.dedup();
+    let n_gaps = distinct.len() as f64 - 1.0;
+    Ok(match candidate.series.shape {
+        Shape::Threshold { missing_left: None } => n_gaps,
+        Shape::Threshold { .. } => 2.0 * n_gaps - 1.0,
+        _ => n_gaps.exp2() - 1.0,
+    })
 }
 
 fn threshold(

@@ -59,6 +59,9 @@ impl Searcher {
             ),
         }
         self.frame.describe(plan, space, &open.span, node, sums, epoch)?;
+        if plan.charged.iter().any(|&feature| !open.constant.has(feature)) {
+            self.frame.measure_noise(plan, space, &open.span, node, sums);
+        }
         let has_grandchildren = open.depth + 1 < plan.params.max_depth;
         if open.histograms.is_none()
             && has_grandchildren
@@ -73,7 +76,7 @@ impl Searcher {
         }
         let mut rng = Rng::with_seed(derive(plan.params.seed, open.path));
         let mut wanted = plan.params.max_features;
-        // Constant features count as drawn, but the draw goes on until one varies.
+        // Constant features count as drawn, but the draw goes on until one offers a split.
         loop {
             self.draw(&mut rng, wanted, space, open);
             wanted = 1;
@@ -125,7 +128,7 @@ impl Searcher {
         }
     }
 
-    /// Searches the listed features, and returns whether any of them varies.
+    /// Searches the listed features, and returns whether any of them offers a split.
     fn try_turns(&mut self, plan: &Plan, space: &Workspace, open: &mut Open) -> Result<bool> {
         let (scene, turns) = (open.scene(plan, space, &self.frame), &self.turns);
         if self.workers.len() > 1 && scene.is_large(turns.len()) {
@@ -146,17 +149,19 @@ impl Searcher {
             for helper in helpers {
                 main[0].judge.contest().merge(helper.judge.contest());
                 main[0].constant.append(&mut helper.constant);
+                main[0].n_unpaid += std::mem::take(&mut helper.n_unpaid);
             }
         } else {
             scene.search(turns, &mut self.workers[0])?;
         }
+        let n_unpaid = std::mem::take(&mut self.workers[0].n_unpaid);
         let found = &mut self.workers[0].constant;
-        let varies = found.len() < turns.len();
+        let offers = found.len() + n_unpaid < turns.len();
         if plan.data.nonzeros.is_none() {
             found.iter().for_each(|&feature| open.constant.insert(feature));
         }
         found.clear();
-        Ok(varies)
+        Ok(offers)
     }
 
     /// The contests of the wave, with every cut scored.

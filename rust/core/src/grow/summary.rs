@@ -45,8 +45,14 @@ pub fn summarize(plan: &Plan, space: &Workspace, span: &Span, sums: &mut [f64]) 
             }
         };
         // Offsets from one of the values keep a constant target's mean exact.
-        let origin = if let Objective::Custom(_) = plan.params.objective { 0.0 } else { value(first) };
-        let [total, offsets, squares] = moments(origin);
+        let is_custom = plan.custom().is_some();
+        let mut origin = if is_custom { 0.0 } else { value(first) };
+        let [mut total, mut offsets, mut squares] = moments(origin);
+        if sample.weights.is_some() && !is_custom && squares - offsets * (offsets / total) < 1e-7 * squares {
+            // A light row can lie any distance from the mean, which would cost the mean its digits.
+            origin = value(sample.heaviest(rows.clone()));
+            [total, offsets, squares] = moments(origin);
+        }
         let (mean, spread) = (origin + offsets / total, squares - offsets * (offsets / total));
         let cost = |loss: &dyn Fn(f64) -> f64| {
             rows.clone().map(|row| sample.weight(row) * loss(value(row))).sum::<f64>()

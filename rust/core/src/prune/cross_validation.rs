@@ -1,47 +1,115 @@
-//! The loss of every cost-complexity subtree, from one pass over held-out rows.
+//! The scores of every cost-complexity subtree, from one pass over held-out rows.
 
-use super::WeakestLinks;
+use std::ops::Range;
+
 use super::evidence::Evidence;
+use super::metric::likeliest;
+use super::{Metric, WeakestLinks};
+use crate::error::ensure;
 use crate::{Result, Tree, memory};
 
-/// The mean loss on the evidence of the tree pruned at each alpha. An alpha of 0 prunes nothing.
-pub fn losses_by_alpha(tree: &Tree, evidence: &Evidence, alphas: &[f64]) -> Result<Vec<f64>> {
-    evidence.check_loss(tree)?;
-    let (links, parents) = (WeakestLinks::new(tree)?, tree.parents()?);
-    // Stage 0 is the whole tree, and stage `s + 1` is subtree `s`.
-    let stage = |node: usize| links.steps[node] as usize + 1;
-    let mut changes: Vec<f64> = memory::zeroed(links.alphas.len() + 1)?;
-    let (mut answering, mut value, mut total) = (Vec::new(), vec![0.0; tree.width], 0.0);
-    evidence.route(tree, |row, ends| {
-        let (weight, mut before, mut now) = (evidence.sample.weight(row), 0.0, 0);
-        total += weight;
-        answering.clear();
-        answering.extend_from_slice(ends);
-        loop {
-            value.fill(0.0);
-            for &(node, share) in &answering {
-                value.iter_mut().zip(tree.value(node)).for_each(|(sum, value)| *sum += share * value);
-            }
-            let loss = weight * evidence.loss(row, &value);
-            changes[now] += loss - std::mem::replace(&mut before, loss);
-            let inner = answering.iter().filter(|end| end.0 > 0);
-            let Some(next) = inner.map(|end| stage(parents[end.0] as usize)).min() else { break };
-            now = next;
-            for (node, _) in &mut answering {
-                while *node > 0 && stage(parents[*node] as usize) <= now {
-                    *node = parents[*node] as usize;
+/// A tree's ever smaller subtrees. Stage 0 is the whole tree, and stage `s + 1` is weakest-link subtree `s`.
+pub(super) struct Stages<'a> {
+    tree: &'a Tree,
+    links: WeakestLinks,
+}
+
+impl<'a> Stages<'a> {
+    pub fn new(tree: &'a Tree) -> Result<Self> {
+        Ok(Self { tree, links: WeakestLinks::new(tree)? })
+    }
+
+    pub fn count(&self) -> usize {
+        self.links.alphas.len() + 1
+    }
+
+    /// An alpha of 0 prunes nothing.
+    pub fn at(&self, alpha: f64) -> usize {
+        if alpha > 0.0 { self.links.step_at(alpha) + 1 } else { 0 }
+    }
+
+    /// Calls `visit(row, stages, answer)` for each answer that a row gets, with the stages that give it.
+    pub fn for_each_answer(
+        &self,
+        evidence: &Evidence,
+        mut visit: impl FnMut(usize, Range<usize>, &[f64]) -> Result<()>,
+    ) -> Result<()> {
+        let (tree, parents) = (self.tree, self.tree.parents()?);
+        evidence.check_loss(tree)?;
+        let collapses_at = |node: usize| self.links.steps[parents[node] as usize] as usize + 1;
+        let (mut answering, mut blend) = (Vec::new(), vec![0.0; tree.width]);
+        evidence.route(tree, |row, ends| {
+            answering.clear();
+            answering.extend_from_slice(ends);
+            let mut first = 0;
+            while first < self.count() {
+                let below_root = answering.iter().filter(|end| end.0 > 0);
+                let next = below_root.map(|end| collapses_at(end.0)).min().unwrap_or(self.count());
+                if let [(node, _)] = answering[..] {
+                    visit(row, first..next, tree.value(node))?;
+                } else {
+                    blend.fill(0.0);
+                    for &(node, share) in &answering {
+                        blend.iter_mut().zip(tree.value(node)).for_each(|(sum, value)| *sum += share * value);
+                    }
+                    visit(row, first..next, &blend)?;
                 }
+                first = next;
+                for (node, _) in &mut answering {
+                    while *node > 0 && collapses_at(*node) <= first {
+                        *node = parents[*node] as usize;
+                    }
+                }
+                answering.dedup_by(|later, kept| {
+                    kept.1 += if later.0 == kept.0 { later.1 } else { 0.0 };
+                    later.0 == kept.0
+                });
             }
-            answering.dedup_by(|later, first| {
-                first.1 += if later.0 == first.0 { later.1 } else { 0.0 };
-                later.0 == first.0
-            });
+            Ok(())
+        })
+    }
+
+    /// For each alpha, `width` weighted means over the rows. `term(row, answer)` gives the one mean that
+    /// a row adds to, and the amount.
+    fn means(
+        &self,
+        evidence: &Evidence,
+        alphas: &[f64],
+        width: usize,
+        term: impl Fn(usize, &[f64]) -> (usize, f64),
+    ) -> Result<Vec<f64>> {
+        // At first each stage holds its difference from the stage before.
+        let mut sums: Vec<f64> = memory::zeroed((self.count() + 1) * width)?;
+        self.for_each_answer(evidence, |row, stages, answer| {
+            let (place, amount) = term(row, answer);
+            sums[stages.start * width + place] += evidence.sample.weight(row) * amount;
+            sums[stages.end * width + place] -= evidence.sample.weight(row) * amount;
+            Ok(())
+        })?;
+        (width..sums.len()).for_each(|at| sums[at] += sums[at - width]);
+        let total: f64 = evidence.rows.iter().map(|&row| evidence.sample.weight(row as usize)).sum();
+        let mut means = memory::reserved(alphas.len() * width)?;
+        for &alpha in alphas {
+            means.extend(sums[self.at(alpha) * width..][..width].iter().map(|sum| sum.max(0.0) / total));
         }
-    })?;
-    (1..changes.len()).for_each(|at| changes[at] += changes[at - 1]);
-    memory::collected(
-        alphas
-            .iter()
-            .map(|&alpha| changes[if alpha > 0.0 { links.step_at(alpha) + 1 } else { 0 }].max(0.0) / total),
-    )
+        Ok(means)
+    }
+}
+
+/// The mean loss on the evidence of the tree pruned at each alpha. An alpha of 0 prunes nothing.
+pub fn losses_by_alpha(tree: &Tree, evidence: &Evidence, metric: Metric, alphas: &[f64]) -> Result<Vec<f64>> {
+    let sample = evidence.sample;
+    ensure!(
+        metric.is_for_classes() != sample.n_classes.is_empty(),
+        "this metric is for another kind of target"
+    );
+    Stages::new(tree)?.means(evidence, alphas, 1, |row, answer| (0, metric.loss(sample, row, answer)))
+}
+
+/// For each alpha and class, the share of the weight that is given that class wrongly, and then rightly.
+pub fn predictions_by_alpha(tree: &Tree, evidence: &Evidence, alphas: &[f64]) -> Result<Vec<f64>> {
+    Stages::new(tree)?.means(evidence, alphas, 2 * evidence.n_classes()?, |row, answer| {
+        let class = likeliest(answer);
+        (2 * class + usize::from(class == evidence.sample.labels[row] as usize), 1.0)
+    })
 }

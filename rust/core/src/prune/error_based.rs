@@ -1,6 +1,7 @@
 //! C4.5's error-based pruning, with subtree raising.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::evidence::{Counts, Evidence, errors};
 use crate::criterion::{Batch, Builtin, Criterion, impurities};
@@ -43,11 +44,35 @@ impl Confidence {
 /// Rows with the weights that they have at some node.
 type Rows = Vec<(u32, f64)>;
 
+/// The rows of one branch. Those that are spread over all branches are shared until it needs them.
+struct Branch {
+    known: Rows,
+    missing: Rc<Rows>,
+    share: f64,
+}
+
+impl Branch {
+    fn whole(rows: Rows) -> Self {
+        Self { known: rows, missing: Rc::default(), share: 0.0 }
+    }
+
+    fn into_rows(self) -> Result<Rows> {
+        let mut rows = self.known;
+        if self.share > C45_EPSILON {
+            rows.try_reserve(self.missing.len())?;
+            rows.extend(self.missing.iter().map(|&(row, weight)| (row, weight * self.share)));
+        }
+        Ok(rows)
+    }
+}
+
 enum Task {
     /// Count these rows at a node and hand them down.
-    Enter(usize, Rows),
+    Enter(usize, Branch),
     /// Prune a node whose children have been pruned.
     Decide(usize),
+    /// Free the rows of a node whose parent has kept its own.
+    Release(usize),
 }
 
 /// `raising` names the objective that the tree was grown by, with which raised subtrees are
@@ -61,7 +86,7 @@ pub fn error_based(
     ensure!(evidence.matrix.shape().1 == tree.n_features, "the tree was grown on other features");
     let (n_nodes, width) = (tree.nodes.len(), evidence.n_classes()?);
     let mut pruner = Pruner {
-        tree: Parts::clone(tree),
+        tree: tree.copied()?,
         evidence,
         confidence,
         counts: Counts { sums: memory::zeroed(n_nodes * width)?, width },
@@ -73,11 +98,12 @@ pub fn error_based(
     };
     let all =
         memory::collected(evidence.rows.iter().map(|&row| (row, evidence.sample.weight(row as usize))))?;
-    let mut tasks = vec![Task::Enter(0, all)];
+    let mut tasks = vec![Task::Enter(0, Branch::whole(all))];
     while let Some(task) = tasks.pop() {
         evidence.runtime.check()?;
         match task {
-            Task::Enter(id, rows) => pruner.enter(id, rows, &mut tasks)?,
+            Task::Enter(id, branch) => pruner.enter(id, branch.into_rows()?, &mut tasks)?,
+            Task::Release(id) => pruner.rows[id] = Rows::new(),
             Task::Decide(id) => pruner.decide(id, raising.is_some(), &mut tasks)?,
         }
     }
@@ -110,33 +136,30 @@ impl Pruner<'_, '_> {
     }
 
     /// Each branch's rows, and whether any went down several. Rows that stay at the node are dropped.
-    fn divide(&self, id: usize, rows: &Rows) -> Result<(Vec<Rows>, bool)> {
+    fn divide(&self, id: usize, rows: &Rows) -> Result<(Vec<Branch>, bool)> {
         let node = &self.tree.nodes[id];
         let branch = |row: &(u32, f64)| {
             self.tree.branch(node, self.evidence.matrix.get(row.0 as usize, node.feature as usize))
         };
-        let (mut branches, mut missing) = (vec![Rows::new(); node.n_children as usize], Rows::new());
+        let (mut branches, mut missing) =
+            (memory::collected((0..node.n_children).map(|_| Rows::new()))?, Rows::new());
         for row in rows {
             let list = match branch(row) {
                 SPREAD => &mut missing,
                 ..0 => continue,
                 branch => &mut branches[branch as usize],
             };
-            list.try_reserve(1)?;
-            list.push(*row);
+            memory::push(list, *row)?;
         }
-        if !missing.is_empty() {
-            let weights: Vec<f64> = branches.iter().map(|rows| rows.iter().map(|row| row.1).sum()).collect();
-            let known: f64 = weights.iter().sum();
-            for (rows, weight) in branches.iter_mut().zip(&weights) {
-                let share = if known < C45_EPSILON { 1.0 / weights.len() as f64 } else { weight / known };
-                if share > C45_EPSILON {
-                    rows.try_reserve(missing.len())?;
-                    rows.extend(missing.iter().map(|&(row, weight)| (row, weight * share)));
-                }
-            }
-        }
-        Ok((branches, !missing.is_empty()))
+        let weight = |rows: &Rows| rows.iter().map(|row| row.1).sum::<f64>();
+        let spreads = !missing.is_empty();
+        let known_weight: f64 = if spreads { branches.iter().map(weight).sum() } else { 0.0 };
+        let (missing, even_share) = (Rc::new(missing), 1.0 / branches.len() as f64);
+        let branch = |known: Rows| {
+            let share = if known_weight < C45_EPSILON { even_share } else { weight(&known) / known_weight };
+            Branch { known, missing: Rc::clone(&missing), share }
+        };
+        Ok((memory::collected(branches.into_iter().map(branch))?, spreads))
     }
 
     fn enter(&mut self, id: usize, rows: Rows, tasks: &mut Vec<Task>) -> Result<()> {
@@ -154,7 +177,10 @@ impl Pruner<'_, '_> {
         tasks.push(Task::Decide(id));
         for (&child, rows) in self.tree.children_of(id).iter().zip(branches) {
             self.raised[child as usize] |= self.raised[id];
-            tasks.push(Task::Enter(child as usize, rows));
+            if spread {
+                memory::push(tasks, Task::Release(child as usize))?;
+            }
+            memory::push(tasks, Task::Enter(child as usize, rows))?;
         }
         Ok(())
     }
@@ -179,8 +205,11 @@ impl Pruner<'_, '_> {
         let mut as_raised = if raising { as_leaf } else { f64::INFINITY };
         if raising && !self.tree.nodes[heaviest].is_leaf() {
             // Unless rows are spread, the heaviest child's own rows end where they did.
-            let added =
-                if self.spreads { None } else { self.estimate_with(heaviest, rows[n_own..].to_vec(), true)? };
+            let added = if self.spreads {
+                None
+            } else {
+                self.estimate_with(heaviest, memory::copied(&rows[n_own..])?, true)?
+            };
             let estimate = if added.is_some() {
                 added
             } else {
@@ -194,7 +223,7 @@ impl Pruner<'_, '_> {
             self.tree.nodes[id] = Node::leaf(old.n_samples, old.weight, old.impurity);
         } else if at_most(as_raised, as_subtree) {
             (self.tree.nodes[id], self.raised[id]) = (self.tree.nodes[heaviest], true);
-            tasks.push(Task::Enter(id, rows));
+            tasks.push(Task::Enter(id, Branch::whole(rows)));
             return Ok(());
         } else {
             self.estimates[id] = as_subtree;
@@ -207,8 +236,15 @@ impl Pruner<'_, '_> {
     /// Adding fails if it spreads a row.
     fn estimate_with(&self, top: usize, rows: Rows, adding: bool) -> Result<Option<f64>> {
         let mut estimate = if adding { self.estimates[top] } else { 0.0 };
-        let (mut pending, mut sums) = (vec![(top, rows)], vec![0.0; self.counts.width]);
-        while let Some((id, rows)) = pending.pop() {
+        let (mut pending, mut sums) = (vec![(top, Branch::whole(rows))], vec![0.0; self.counts.width]);
+        while let Some((id, branch)) = pending.pop() {
+            let rows = branch.into_rows()?;
+            if rows.is_empty() {
+                continue;
+            }
+            if rows.len() > 1000 {
+                self.evidence.runtime.check()?;
+            }
             if self.tree.nodes[id].is_leaf() {
                 if adding {
                     sums.copy_from_slice(self.counts.of(id));
@@ -225,7 +261,8 @@ impl Pruner<'_, '_> {
                 return Ok(None);
             }
             let children = self.tree.children_of(id).iter().map(|&child| child as usize);
-            pending.extend(children.zip(branches).filter(|(_, rows)| !rows.is_empty()));
+            pending.try_reserve(branches.len())?;
+            pending.extend(children.zip(branches));
         }
         Ok(Some(estimate))
     }

@@ -50,19 +50,25 @@ impl<'a> Evidence<'a> {
     }
 
     /// Calls `visit(row, ends)` with the nodes at which each row ends, and its shares in them.
-    pub(super) fn route(&self, tree: &Tree, mut visit: impl FnMut(usize, &[(usize, f64)])) -> Result<()> {
+    pub(super) fn route(
+        &self,
+        tree: &Tree,
+        mut visit: impl FnMut(usize, &[(usize, f64)]) -> Result<()>,
+    ) -> Result<()> {
         ensure!(self.matrix.shape().1 == tree.n_features, "the tree was grown on other features");
-        let mut ends = Vec::new();
-        for rows in self.rows.chunks(1024) {
-            self.runtime.check()?;
-            for &row in rows {
-                ends.clear();
-                tree.descend(
-                    0,
-                    |feature| self.matrix.get(row as usize, feature),
-                    |node, share| ends.push((node, share)),
-                );
-                visit(row as usize, &ends);
+        let (mut ends, mut unchecked) = (Vec::new(), 0);
+        for &row in &self.rows {
+            ends.clear();
+            tree.descend(
+                0,
+                |feature| self.matrix.get(row as usize, feature),
+                |node, share| ends.push((node, share)),
+            );
+            visit(row as usize, &ends)?;
+            unchecked += ends.len();
+            if unchecked >= 1024 {
+                unchecked = 0;
+                self.runtime.check()?;
             }
         }
         Ok(())
@@ -83,6 +89,7 @@ impl<'a> Evidence<'a> {
             for &(node, share) in ends {
                 sums[node * width + self.sample.labels[row] as usize] += share * self.sample.weight(row);
             }
+            Ok(())
         })?;
         for id in (0..tree.nodes.len()).rev() {
             for &child in tree.children_of(id) {
@@ -98,24 +105,6 @@ impl<'a> Evidence<'a> {
             "this pruner needs a tree that predicts every column of y"
         );
         Ok(())
-    }
-
-    /// The share of a row's outputs that `value` gets wrong, or their mean squared error.
-    pub(super) fn loss(&self, row: usize, mut value: &[f64]) -> f64 {
-        let sample = self.sample;
-        if sample.n_classes.is_empty() {
-            let errors =
-                value.iter().zip(sample.values_of(row)).map(|(value, target)| (value - target).powi(2));
-            return errors.sum::<f64>() / value.len() as f64;
-        }
-        let mut wrong = 0.0;
-        for (&label, &n_classes) in sample.labels_of(row).iter().zip(&sample.n_classes) {
-            let shares = value.split_off(..n_classes).expect("the widths were checked");
-            let best =
-                (0..n_classes).fold(0, |best, class| if shares[class] > shares[best] { class } else { best });
-            wrong += f64::from(best != label as usize);
-        }
-        wrong / sample.n_classes.len() as f64
     }
 }
 

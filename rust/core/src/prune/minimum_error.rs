@@ -12,7 +12,7 @@ pub fn minimum_error(tree: &Tree, evidence: &Evidence, m: Option<f64>) -> Result
     let m: f64 = prior.iter().sum();
     // Each node's error rate times its weight, after pruning below it.
     let mut expected: Vec<f64> = memory::zeroed(tree.nodes.len())?;
-    let mut cut = Vec::new();
+    let mut cut = memory::reserved(tree.nodes.len())?;
     for id in (0..expected.len()).rev() {
         let weight = counts.errors(id).0;
         let best = counts.of(id).iter().zip(&prior).map(|(sum, prior)| sum + prior).fold(0.0, f64::max);

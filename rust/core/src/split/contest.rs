@@ -1,7 +1,11 @@
 //! The best of a node's candidates, with ties settled by a fixed order.
+//!
+//! Where no cut gains anything, the most even one wins. The first would peel off one row at a time.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
+
+use crate::{Error, Result, memory};
 
 /// Gains are tied when they differ by less than this share of the node's impurity and of the best gain.
 pub const TIE: f64 = 1e-10;
@@ -28,6 +32,8 @@ pub enum Shape {
     Prefix(Arc<[u32]>),
     /// The ranks whose bits are set in `at` form one side.
     Mask(Arc<[u32]>),
+    /// Of these ranks, the one at place `at` forms one side.
+    OneLevel(Arc<[u32]>),
     /// One branch for each of these ranks, which have these weights.
     Multiway(Arc<[(u32, f64)]>),
 }
@@ -53,17 +59,29 @@ pub struct Cut {
     /// The lowest rank on the right of a threshold.
     pub next: u32,
     pub weights: [f64; 2],
+    /// The share of its gain that the cut has paid for its feature's many levels.
+    pub charged: f64,
 }
 
 #[derive(Clone)]
 pub struct Candidate {
-    /// The gain times the node's weight.
+    /// The gain times the node's weight, less any charge.
     pub gain: f64,
     pub series: Series,
     pub cut: Cut,
 }
 
 impl Candidate {
+    /// What the split takes off the node's impurity times its weight.
+    pub fn uncharged_gain(&self) -> f64 {
+        self.gain / (1.0 - self.cut.charged)
+    }
+
+    /// The weight of a two-way split's lighter side.
+    fn evenness(&self) -> f64 {
+        self.cut.weights[0].min(self.cut.weights[1])
+    }
+
     /// The weights of a two-way split's left and right branch.
     pub fn weights(&self) -> [f64; 2] {
         let [first, second] = self.cut.weights;
@@ -71,6 +89,7 @@ impl Candidate {
             Shape::Prefix(ranks) if ranks[..self.cut.at as usize].iter().min() == ranks.iter().min() => {
                 [second, first]
             }
+            Shape::OneLevel(_) if self.cut.at == 0 => [second, first],
             _ => [first, second],
         }
     }
@@ -90,6 +109,9 @@ impl Candidate {
             Shape::Mask(ranks) => {
                 ranks.iter().zip(0..).map(|(&rank, place)| (rank, at >> place & 1 == 1)).collect()
             }
+            Shape::OneLevel(ranks) => {
+                ranks.iter().zip(0..).map(|(&rank, place)| (rank, place == at)).collect()
+            }
             _ => return Vec::new(),
         };
         sides.sort_unstable();
@@ -104,7 +126,9 @@ impl Candidate {
         };
         self.series.turn.cmp(&other.series.turn).then_with(|| match self.series.shape {
             // As binary numbers in which bit i is set if level i goes left.
-            Shape::Prefix(_) | Shape::Mask(_) => other.sides().iter().rev().cmp(self.sides().iter().rev()),
+            Shape::Prefix(_) | Shape::Mask(_) | Shape::OneLevel(_) => {
+                other.sides().iter().rev().cmp(self.sides().iter().rev())
+            }
             _ => threshold(self).cmp(&threshold(other)),
         })
     }
@@ -123,6 +147,8 @@ pub struct Contest {
     /// Every candidate that was within the tolerance of the top when it came.
     near: Vec<Candidate>,
     finalists: Vec<Candidate>,
+    /// Whether a cut was lost for lack of memory.
+    overflowed: bool,
 }
 
 impl Contest {
@@ -138,6 +164,11 @@ impl Contest {
         self.tolerance + TIE * self.top.abs()
     }
 
+    #[inline(always)]
+    fn gains_nothing(&self) -> bool {
+        self.top.abs() <= self.tolerance && self.mode != Mode::C45
+    }
+
     /// The floor, given that a cut with this gain will be entered.
     pub fn floor_below(&self, gain: f64) -> f64 {
         let least = (gain - self.tolerance - TIE * gain.abs()).next_down();
@@ -151,7 +182,8 @@ impl Contest {
             if self.mode != Mode::Overall {
                 self.settle();
             }
-            (self.base, self.floor) = (self.top, self.top);
+            self.base = if self.gains_nothing() { (self.top - self.slack()).next_down() } else { self.top };
+            self.floor = self.base;
         }
         if self.mode == Mode::C45 && matches!(series.shape, Shape::Threshold { .. }) {
             self.floor = self.tolerance;
@@ -170,7 +202,8 @@ impl Contest {
     pub fn enter(&mut self, gain: f64, cut: Cut) {
         let candidate = Candidate { gain, series: self.series.clone(), cut };
         if self.mode == Mode::EveryCut {
-            return self.finalists.push(candidate);
+            self.overflowed |= memory::push(&mut self.finalists, candidate).is_err();
+            return;
         }
         let before = self.top;
         self.top = before.max(gain);
@@ -180,7 +213,17 @@ impl Contest {
         }
         self.floor =
             if self.mode == Mode::C45 { gain + self.tolerance } else { self.base.max(least.next_down()) };
-        self.near.push(candidate);
+        if self.gains_nothing()
+            && let Some(last) = self.near.last()
+        {
+            if candidate.evenness() < last.evenness() * (1.0 - TIE) {
+                return;
+            }
+            if candidate.evenness() * (1.0 - TIE) > last.evenness() {
+                self.near.clear();
+            }
+        }
+        self.overflowed |= memory::push(&mut self.near, candidate).is_err();
     }
 
     /// Lowers the gain of the current feature's winner, which drops out if none is left.
@@ -199,25 +242,41 @@ impl Contest {
             other.settle();
         }
         (self.top, self.tolerance) = (self.top.max(other.top), self.tolerance.max(other.tolerance));
-        self.near.append(&mut other.near);
-        self.finalists.append(&mut other.finalists);
+        self.overflowed |= other.overflowed;
+        for (own, others) in [(&mut self.near, &mut other.near), (&mut self.finalists, &mut other.finalists)]
+        {
+            self.overflowed |=
+                others.drain(..).try_for_each(|candidate| memory::push(own, candidate)).is_err();
+        }
     }
 
     #[inline(never)]
     fn settle(&mut self) {
         if self.near.len() > 1 {
             let least = self.top - self.slack();
-            let tied = self.near.drain(..).filter(|candidate| candidate.gain >= least);
-            self.finalists.extend(tied.min_by(Candidate::tie_order));
+            self.near.retain(|candidate| candidate.gain >= least);
+            if self.gains_nothing() {
+                keep_most_even(&mut self.near);
+            }
         }
-        self.finalists.append(&mut self.near);
+        if let Some(winner) = self.near.drain(..).min_by(Candidate::tie_order) {
+            self.overflowed |= memory::push(&mut self.finalists, winner).is_err();
+        }
         self.top = f64::NEG_INFINITY;
     }
 
     /// The winner, each feature's winner or every cut, in tie order.
-    pub fn finish(&mut self) -> &mut Vec<Candidate> {
+    pub fn finish(&mut self) -> Result<&mut Vec<Candidate>> {
         self.settle();
-        self.finalists.sort_by(Candidate::tie_order);
-        &mut self.finalists
+        if self.overflowed {
+            return Err(Error::OutOfMemory);
+        }
+        self.finalists.sort_unstable_by(Candidate::tie_order);
+        Ok(&mut self.finalists)
     }
+}
+
+pub fn keep_most_even(candidates: &mut Vec<Candidate>) {
+    let most = candidates.iter().map(Candidate::evenness).fold(0.0, f64::max);
+    candidates.retain(|candidate| candidate.evenness() >= most * (1.0 - TIE));
 }

@@ -2,9 +2,9 @@
 
 use super::sweep::MedianOrder;
 use super::workspace::exact_width;
-use super::{Plan, Span, TIE, Workspace};
+use super::{Noise, Plan, Span, TIE, Workspace};
 use crate::tree::Node;
-use crate::{Objective, Result};
+use crate::{Objective, Result, Sample};
 
 /// The scale at which a stretch of [`Workspace::exact`] was last rounded.
 ///
@@ -17,6 +17,8 @@ pub struct Epoch {
     centre: f64,
     weight: f64,
     spread: f64,
+    /// Whether some rows were given less than their weight. See [`weight_cap`].
+    is_capped: bool,
 }
 
 impl Epoch {
@@ -34,19 +36,37 @@ impl Epoch {
         let (sample, packing, width) = (&*space.sample, space.packing, exact_width(&space.sample));
         let rows = space.entries[span.rows.clone()].iter().map(|&entry| packing.row(entry));
         let first_value = width - sample.n_values;
-        if let Some(weights) = sample.weights.as_ref().filter(|_| !packing.has_weight()) {
-            let round = rounding(node.weight);
-            rows.clone().for_each(|row| space.exact[row * width] = round(weights[row]));
+        let cap = if plan.has_extreme_weights { weight_cap(sample, rows.clone()) } else { None };
+        let weight = |row: usize| cap.map_or(sample.weight(row), |cap| sample.weight(row).min(cap));
+        if sample.weights.is_some() && !packing.has_weight() {
+            let round = rounding(if cap.is_some() { rows.clone().map(weight).sum() } else { node.weight });
+            rows.clone().for_each(|row| space.exact[row * width] = round(weight(row)));
         }
         for column in 0..sample.n_values {
             let offset = |row: usize| sample.values[row * sample.n_values + column] - centre(column);
-            let round = rounding(rows.clone().map(|row| (sample.weight(row) * offset(row)).abs()).sum());
+            let round = rounding(rows.clone().map(|row| (weight(row) * offset(row)).abs()).sum());
             for row in rows.clone() {
-                space.exact[row * width + first_value + column] = round(sample.weight(row) * offset(row));
+                space.exact[row * width + first_value + column] = round(weight(row) * offset(row));
             }
         }
-        Self { centre: centre(0), weight: node.weight, spread: node.weight * node.impurity }
+        let spread = node.weight * node.impurity;
+        Self { centre: centre(0), weight: node.weight, spread, is_capped: cap.is_some() }
     }
+}
+
+/// A row that outweighs others by this factor decides as if it outweighed them by any more.
+pub const DECISIVE_WEIGHT: f64 = (1_u64 << 32) as f64;
+
+/// Where a node's heavy rows all have one target, the light rows decide its split, and rounding must not
+/// lose them. The search then takes the heavy rows to weigh only this much.
+fn weight_cap(sample: &Sample, rows: impl Iterator<Item = usize> + Clone) -> Option<f64> {
+    let heaviest = sample.heaviest(rows.clone());
+    let differs = |&row: &usize| {
+        sample.labels_of(row) != sample.labels_of(heaviest)
+            || sample.values_of(row) != sample.values_of(heaviest)
+    };
+    let cap = DECISIVE_WEIGHT * rows.filter(differs).map(|row| sample.weight(row)).sum::<f64>();
+    (0.0 < cap && cap < sample.weight(heaviest)).then_some(cap)
 }
 
 /// Rounds numbers whose magnitudes add up to `total`, so that all their sums are exact. Only zero
@@ -81,6 +101,8 @@ pub struct Frame {
     /// No split can gain more than this.
     pub ceiling: f64,
     pub medians: Vec<MedianOrder>,
+    /// Set only where a feature is charged.
+    pub noise: Noise,
 }
 
 impl Frame {
@@ -135,14 +157,14 @@ impl Frame {
             Objective::Custom(_) => (f64::INFINITY, 0.0),
             Objective::AbsoluteError | Objective::SquaredError { l2: 0.0 } => (cost, TIE * cost),
             Objective::SquaredError { .. } => {
-                (f64::INFINITY, TIE * cost + 1e-14 * node.weight * sums[0] * sums[0])
+                (f64::INFINITY, TIE * cost + 1e-14 * self.weight * sums[0] * sums[0])
             }
             Objective::Poisson => {
                 let size: f64 =
                     sums.iter().filter(|mean| **mean > 0.0).map(|mean| mean * (1.0 + mean.ln().abs())).sum();
-                (cost, TIE * cost + 1e-14 * node.weight * size)
+                (cost, TIE * cost + 1e-14 * self.weight * size)
             }
-            _ => (cost, TIE * cost + 1e-14 * node.weight),
+            _ => (cost, TIE * cost + 1e-14 * self.weight),
         };
         if let Objective::AbsoluteError = plan.params.objective {
             self.medians.resize_with(sample.n_values, MedianOrder::default);
@@ -150,6 +172,21 @@ impl Frame {
                 order.sort(space, span, output, sums[output])?;
             }
         }
+        if epoch.is_capped {
+            self.ceiling = f64::INFINITY;
+        }
         Ok(())
+    }
+
+    /// Measures the noise of a node that has been described.
+    pub fn measure_noise(&mut self, plan: &Plan, space: &Workspace, span: &Span, node: &Node, sums: &[f64]) {
+        self.noise = match plan.params.objective {
+            Objective::SquaredError { .. } if exact_width(&space.sample) == 1 => {
+                Noise::of_variance(node.impurity)
+            }
+            Objective::AbsoluteError => Noise::of_medians(space, span, self, sums),
+            Objective::Custom(_) => Noise::of_rows(space, span, self, |value| sums[value] / self.weight),
+            _ => Noise::of_rows(space, span, self, |value| sums[value]),
+        };
     }
 }

@@ -76,6 +76,12 @@ impl Judge {
     /// Considers the cut at which `sweep` stands.
     #[inline(always)]
     pub fn submit<S: Sweep>(&mut self, sweep: &S, at: u32, next: u32) {
+        self.submit_charged(sweep, at, next, 0.0);
+    }
+
+    /// The same for a cut that pays this share of its gain.
+    #[inline(always)]
+    pub fn submit_charged<S: Sweep>(&mut self, sweep: &S, at: u32, next: u32, charged: f64) {
         if !self.admits(sweep) {
             return;
         }
@@ -89,15 +95,18 @@ impl Judge {
                 return;
             }
         }
-        let cut = Cut { at, next, weights: sweep.weights() };
+        let cut = Cut { at, next, weights: sweep.weights(), charged };
         if S::QUEUED {
-            self.floor = self.floor.max(sweep.gain());
+            if charged == 0.0 {
+                self.floor = self.floor.max(sweep.gain());
+            }
             if let Some(slots) = self.slots(sweep, 1, false) {
                 (0..sweep.n_sums()).for_each(|index| slots.sums[index * slots.stride] = sweep.sums(index)[0]);
                 (slots.weights[0], slots.ranks[0]) = (cut.weights[0], [at, next]);
+                slots.charged[0] = charged;
             }
         } else {
-            self.enter(sweep.gain(), cut);
+            self.enter(sweep.gain() * (1.0 - charged), cut);
         }
     }
 

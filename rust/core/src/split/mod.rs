@@ -4,6 +4,7 @@
 //! passed so far and scores the cut there. The *judge* applies the leaf limits and enters each cut in
 //! the node's *contest*, which settles ties.
 
+mod charge;
 mod contest;
 mod frame;
 mod judge;
@@ -16,6 +17,7 @@ mod sweep;
 mod walk;
 mod workspace;
 
+pub use charge::{Moments, Noise};
 pub use contest::{Candidate, Contest, Shape, TIE};
 pub use frame::{Epoch, Frame, rounding};
 pub use judge::Judge;

@@ -1,6 +1,7 @@
 //! An *entry* is a row's number with, where they fit, its weight and its class in the bits above.
 //! A scan over entries then reads nothing else.
 
+use crate::tuning::ENTRY_BITS;
 use crate::{Result, Sample, memory};
 
 #[derive(Clone, Copy)]
@@ -17,8 +18,7 @@ impl Packing {
     pub fn new(n_rows: usize, sample: &Sample, weighs: bool) -> Self {
         let row_bits = n_rows.next_power_of_two().ilog2();
         // The test is strict so that no entry has every bit set.
-        let fits =
-            |shift: u32| matches!(sample.n_classes[..], [n_classes] if (n_classes as u64) << shift < 1 << 32);
+        let fits = |shift: u32| matches!(sample.n_classes[..], [n_classes] if (n_classes as u64) << shift < 1 << ENTRY_BITS);
         let whole = |bits: u32, &weight: &f64| {
             (f64::from(weight as u8) == weight).then_some(bits | u32::from(weight as u8))
         };
@@ -35,6 +35,14 @@ impl Packing {
             class_shift,
             has_class: fits(class_shift),
         }
+    }
+
+    /// The packing of a copy of some rows. Its entries hold the same fields, although more might now
+    /// fit: the fields decide the layout of a bin, and the copy inherits histograms.
+    pub fn for_rows(self, n_rows: usize) -> Self {
+        let row_bits = n_rows.next_power_of_two().ilog2();
+        let class_shift = row_bits + self.weight_mask.count_ones();
+        Self { row_mask: (1 << row_bits) - 1, row_bits, class_shift, ..self }
     }
 
     pub fn has_weight(self) -> bool {

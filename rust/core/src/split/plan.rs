@@ -1,9 +1,11 @@
 //! What is decided once for a whole tree.
 
+use super::charge::FREE_LEVELS;
 use super::contest::Mode;
+use super::frame::DECISIVE_WEIGHT;
 use crate::criterion::{Builtin, Criterion, Envelope, x_log2_x};
-use crate::data::{Ranks, has_few_ranks};
-use crate::{Dataset, Objective, Params, Result, Runtime, Sample, Strategy};
+use crate::data::{Column, Ranks, has_few_ranks};
+use crate::{Algorithm, Dataset, Objective, Params, Result, Runtime, Sample, Strategy};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Walk {
@@ -40,9 +42,13 @@ pub struct Plan<'a> {
     /// `n log2 n` for the smaller whole numbers.
     pub n_log_n: Vec<f64>,
     pub envelope: Option<Envelope>,
+    /// The features that pay for their search.
+    pub charged: Vec<u32>,
     /// The rows that the tree is grown on, and their weight.
     pub n_rows: usize,
     pub total_weight: f64,
+    /// Whether the search may have to cap some weights.
+    pub has_extreme_weights: bool,
     /// Whether growth reports the rows in the order of their leaves.
     pub keeps_order: bool,
 }
@@ -91,7 +97,7 @@ impl<'a> Plan<'a> {
         let (mut n_log_n, mut envelope, mut mode) = (Vec::new(), None, Mode::Overall);
         match params.objective {
             Objective::Entropy | Objective::GainRatio => {
-                n_log_n.extend((0..=data.n_rows.min(1 << 16)).map(|n| x_log2_x(n as f64)));
+                n_log_n.extend((0..=data.n_rows.min(crate::tuning::LOG_TABLE)).map(|n| x_log2_x(n as f64)));
             }
             Objective::Custom(custom) => {
                 let traits = custom.traits();
@@ -117,7 +123,13 @@ impl<'a> Plan<'a> {
                 None => rows.len() as f64,
             },
         );
+        // Least weights of leaves, and C4.5 throughout, need the true weights.
+        let may_cap = params.min_weight_fraction_leaf == 0.0 && !params.is_c45();
+        let is_slight = |&row: &u32| sample.weight(row as usize) * DECISIVE_WEIGHT < total_weight;
+        let is_charged = |&feature: &u32| penalty_of(params, &data.columns[feature as usize]) > 0.0;
         Ok(Self {
+            charged: (0..data.n_features() as u32).filter(is_charged).collect(),
+            has_extreme_weights: may_cap && sample.weights.is_some() && rows.iter().any(is_slight),
             n_rows,
             data,
             params,
@@ -163,4 +175,10 @@ impl<'a> Plan<'a> {
     pub fn tries_every_feature(&self) -> bool {
         self.params.max_features >= self.data.n_features()
     }
+}
+
+/// The multiple of the usual charge that a feature pays.
+pub fn penalty_of(params: &Params, column: &Column) -> f64 {
+    let has_many_levels = column.n_levels.is_some_and(|n_levels| n_levels > FREE_LEVELS);
+    if has_many_levels && params.algorithm == Algorithm::Cart { params.category_penalty } else { 0.0 }
 }

@@ -6,9 +6,9 @@ use super::{TIE, Workspace};
 use crate::criterion::{Batch, Criterion, gains, impurities};
 use crate::{Result, Simd, memory};
 
-/// Enough cuts to hide the cost of a call into Python, and few enough to stay in the cache.
+/// The cuts in one batch.
 fn capacity(width: usize) -> usize {
-    (24_000 / width).clamp(100, 8_000) | 8
+    (crate::tuning::BATCH_SUMS / width).clamp(100, 8_000) | 8
 }
 
 /// The waiting cuts of one series.
@@ -32,6 +32,8 @@ pub struct Slots<'a> {
     pub weights: &'a mut [f64],
     /// The two ranks of each [`Cut`], or entries that have them. A threshold between equal ranks is passed over.
     pub ranks: &'a mut [[u32; 2]],
+    /// [`Cut::charged`]. It need not be set for thresholds.
+    pub charged: &'a mut [f64],
 }
 
 #[derive(Default)]
@@ -42,6 +44,7 @@ pub struct Queue {
     /// The left sides' sums and then their weights, column-major with `capacity` rows.
     left: Vec<f64>,
     ranks: Vec<[u32; 2]>,
+    charged: Vec<f64>,
     runs: Vec<Run>,
     /// Each run's sums and weight over both sides, row-major.
     totals: Vec<f64>,
@@ -62,6 +65,7 @@ impl Queue {
             (self.width, self.capacity) = (sweep.n_sums(), capacity(sweep.n_sums()));
             (self.left, self.ranks) =
                 (memory::zeroed((self.width + 1) * self.capacity)?, memory::zeroed(self.capacity)?);
+            self.charged = memory::zeroed(self.capacity)?;
         }
         self.runs.push(Run { contest, series, first: self.len, by_entry: false });
         let sides = (0..self.width).map(|index| sweep.sums(index)).chain([sweep.weights()]);
@@ -80,6 +84,7 @@ impl Queue {
             sums: &mut sums[places.start..],
             stride: self.capacity,
             weights: &mut weights[places.clone()],
+            charged: &mut self.charged[places.clone()],
             ranks: &mut self.ranks[places],
         }
     }
@@ -136,7 +141,9 @@ impl Queue {
             }
             contest.begin(run.series.clone());
             let (pairs, is_threshold) =
-                (&self.ranks[cuts], matches!(run.series.shape, Shape::Threshold { .. }));
+                (&self.ranks[cuts.clone()], matches!(run.series.shape, Shape::Threshold { .. }));
+            let charged = if is_threshold { &[] } else { &self.charged[cuts] };
+            gains.iter_mut().zip(charged).for_each(|(gain, share)| *gain *= 1.0 - share);
             let cut = |at: usize| {
                 let [low, next] = match lookup.filter(|_| run.by_entry) {
                     Some(Lookup(space)) => pairs[at]
@@ -147,6 +154,7 @@ impl Queue {
                     at: low,
                     next,
                     weights: [weights[at], weight - weights[at]],
+                    charged: charged.get(at).copied().unwrap_or(0.0),
                 })
             };
             // A sample of the cuts sets a bar that spares the contest the slope up to the best.

@@ -10,10 +10,8 @@ use super::walk::{self, Counter, Groups, RowGroups};
 use super::{Frame, Histograms, Judge, Plan, Shape, Span, UNSORTED, Walk, Workspace};
 use crate::data::radix::{self, Sorter};
 use crate::data::{Column, Rank, Ranks, with_ranks};
+use crate::tuning::PARALLEL_SEARCH_CELLS;
 use crate::{Algorithm, Result, memory};
-
-/// Cells of work above which a node's features are shared among threads.
-const LARGE: usize = 40_000;
 
 /// A set of features.
 #[derive(Clone, Default)]
@@ -58,12 +56,30 @@ pub struct Scene<'a> {
     pub seed: u64,
 }
 
+/// What the search of one feature found.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    /// It has no split here or in any node below.
+    Constant,
+    /// None of its splits here gains more than its charge.
+    Unpaid,
+    Searched,
+}
+
+impl Outcome {
+    #[inline(always)]
+    fn of(varies: bool) -> Self {
+        if varies { Self::Searched } else { Self::Constant }
+    }
+}
+
 /// One worker's memory.
 #[derive(Default)]
 pub struct Scratch {
     pub judge: Judge,
     /// The features that the search found to be constant.
     pub constant: Vec<u32>,
+    pub n_unpaid: usize,
     sweep: sweep::Buffers,
     counter: Counter,
     walk: Buffers,
@@ -96,13 +112,17 @@ impl Scene<'_> {
         } else {
             self.span.nonzeros.len()
         };
-        cells >= LARGE
+        cells >= PARALLEL_SEARCH_CELLS
     }
 
     /// Enters the cuts of these features, whose places rise, in the judge's current contest.
     pub fn search(&self, turns: &[Turn], scratch: &mut Scratch) -> Result<()> {
-        let Scratch { judge, constant, sweep, counter, walk } = scratch;
-        sweep::with_sweep(self, sweep, Search { scene: self, turns, judge, constant, counter, buffers: walk })
+        let Scratch { judge, constant, n_unpaid, sweep, counter, walk } = scratch;
+        sweep::with_sweep(
+            self,
+            sweep,
+            Search { scene: self, turns, judge, constant, n_unpaid, counter, buffers: walk },
+        )
     }
 }
 
@@ -111,6 +131,7 @@ struct Search<'a> {
     turns: &'a [Turn],
     judge: &'a mut Judge,
     constant: &'a mut Vec<u32>,
+    n_unpaid: &'a mut usize,
     counter: &'a mut Counter,
     buffers: &'a mut Buffers,
 }
@@ -137,18 +158,20 @@ impl WithSweep for Search<'_> {
             self.buffers.cuts.reset(plan.data.panels.ranks.len(), sweep.width())?;
         }
         for turn in self.turns {
-            if scene.span.rows.len() > LARGE {
+            if scene.span.rows.len() > PARALLEL_SEARCH_CELLS {
                 plan.runtime.check()?;
             }
             self.judge.direction =
                 plan.params.monotonic.get(turn.feature as usize).map_or(0.0, |&sign| sign.into());
-            let varies = self.feature(&mut sweep, turn)?;
-            if !varies {
-                self.constant.push(turn.feature);
+            let outcome = self.feature(&mut sweep, turn)?;
+            match outcome {
+                Outcome::Constant => memory::push(self.constant, turn.feature)?,
+                Outcome::Unpaid => *self.n_unpaid += 1,
+                Outcome::Searched => {}
             }
             if S::QUEUED {
                 self.judge.check()?;
-                if varies && one_way {
+                if outcome == Outcome::Searched && one_way {
                     break;
                 }
             } else if self.judge.contest().top >= enough {
@@ -160,16 +183,15 @@ impl WithSweep for Search<'_> {
 }
 
 impl Search<'_> {
-    /// Searches one feature, and returns whether it varies within the node.
     #[inline(always)]
-    fn feature<S: Sweep>(&mut self, sweep: &mut S, turn: &Turn) -> Result<bool> {
+    fn feature<S: Sweep>(&mut self, sweep: &mut S, turn: &Turn) -> Result<Outcome> {
         let Self { scene, judge, counter, buffers, .. } = self;
         let (plan, space, column, entries) = (scene.plan, scene.space, scene.column(turn), scene.entries());
         let (simd, walk, at) = (plan.runtime.simd, plan.walks[turn.feature as usize], (*scene, turn));
         if S::ADDITIVE
             && let Walk::Panel { place } = walk
         {
-            return Ok(buffers.cuts.try_cut(sweep, place, at, judge));
+            return Ok(Outcome::of(buffers.cuts.try_cut(sweep, place, at, judge)));
         }
         let ranks = match &space.ranks[turn.feature as usize] {
             Ranks::Sparse { zero } if S::ADDITIVE => {
@@ -180,22 +202,22 @@ impl Search<'_> {
             Ranks::Sparse { .. } => space.dense_ranks(scene.span, turn.feature, &mut buffers.ranks)?,
             ranks => ranks,
         };
-        if plan.params.random_cuts && !column.categorical {
+        if plan.params.random_cuts && !column.is_categorical() {
             let buffer = memory::at_least(&mut buffers.entries, entries.len())?;
             return Ok(with_ranks!(ranks, ranks => simd.vectorize(
                 #[inline(always)]
-                || walk::random_cut_of_rows(sweep, ranks, at, buffer, judge)
+                || Outcome::of(walk::random_cut_of_rows(sweep, ranks, at, buffer, judge))
             )));
         }
         let bins_are_cheap = || column.n_ranks.min(entries.len()) * sweep.width() <= 32 * entries.len();
         let sorted = match (walk, scene.histograms) {
             (Walk::Count { first_bin }, Some(histograms)) => {
                 let cells = histograms.of::<S>(first_bin, column.n_ranks, sweep.width());
-                let is_plain = !column.categorical && column.missing.is_none() && !plan.params.is_c45();
+                let is_plain = !column.is_categorical() && column.missing.is_none() && !plan.params.is_c45();
                 if is_plain && sweep.width() <= 4 && entries.len() >= column.n_ranks {
                     return Ok(simd.vectorize(
                         #[inline(always)]
-                        || walk::thresholds_of_bins(sweep, cells, turn, judge),
+                        || Outcome::of(walk::thresholds_of_bins(sweep, cells, turn, judge)),
                     ));
                 }
                 return simd.vectorize(
@@ -225,7 +247,7 @@ impl Search<'_> {
         };
         let packing = space.packing;
         let rank = move |entry| ranks.get(packing.row(entry));
-        if column.categorical || plan.params.is_c45() {
+        if column.is_categorical() || plan.params.is_c45() {
             return split_groups(sweep, &RowGroups::new(sorted, rank)?, at, judge);
         }
         // Knowing that a feature is constant only saves time, unless features are being drawn.
@@ -237,7 +259,7 @@ impl Search<'_> {
                 || walk::thresholds_of_rows(sweep, sorted, &rank, (turn, column.missing), judge),
             );
         }
-        Ok(varies)
+        Ok(Outcome::of(varies))
     }
 }
 
@@ -248,7 +270,7 @@ fn count<S: Sweep, R: Rank>(
     at: (&Scene, &Turn),
     counter: &mut Counter,
     judge: &mut Judge,
-) -> Result<bool> {
+) -> Result<Outcome> {
     let (scene, turn) = at;
     let (rows, ranks) = ((scene.entries(), scene.space.packing), (ranks, scene.column(turn).n_ranks));
     scene.plan.runtime.simd.vectorize(
@@ -265,27 +287,29 @@ fn count<S: Sweep, R: Rank>(
     )
 }
 
-/// Tries the splits that the algorithm allows among groups, and returns whether there are several.
+/// Tries the splits that the algorithm allows among groups.
 #[inline(always)]
 fn split_groups<S: Sweep>(
     sweep: &mut S,
     groups: &impl Groups<S>,
     at: (&Scene, &Turn),
     judge: &mut Judge,
-) -> Result<bool> {
+) -> Result<Outcome> {
     let (scene, turn) = at;
     let (column, params) = (scene.column(turn), scene.plan.params);
     if groups.ranks().len() < 2 {
-        return Ok(false);
+        return Ok(Outcome::Constant);
     }
-    match (params.algorithm, column.categorical) {
-        (Algorithm::Cart, _) if params.random_cuts => walk::random_cut_of_groups(sweep, groups, at, judge),
-        (Algorithm::Cart, true) => walk::subsets(sweep, groups, at, judge)?,
+    match (params.algorithm, column.is_categorical()) {
+        (Algorithm::Cart, true) => return walk::subsets(sweep, groups, at, judge),
+        (Algorithm::Cart, false) if params.random_cuts => {
+            walk::random_cut_of_groups(sweep, groups, at, judge)
+        }
         (_, true) => walk::multiway(sweep, groups, at, judge)?,
         (Algorithm::C45 { min_weight }, false) => {
             walk::c45_thresholds(sweep, groups, (scene, turn, min_weight), judge)
         }
         (_, false) => walk::thresholds(sweep, groups, (turn, column.missing), judge),
     }
-    Ok(true)
+    Ok(Outcome::Searched)
 }

@@ -1,6 +1,6 @@
 //! Picks a node's split among its features' best.
 
-use super::contest::Mode;
+use super::contest::{Mode, keep_most_even};
 use super::{Candidate, Contest, Plan};
 use crate::Result;
 use crate::criterion::x_log2_x;
@@ -17,7 +17,7 @@ pub fn split_information(candidate: &Candidate, weight: f64) -> f64 {
 
 pub fn winner(plan: &Plan, contest: &mut Contest, weight: f64) -> Result<Option<Candidate>> {
     let tolerance = contest.tolerance;
-    let finalists = contest.finish();
+    let finalists = contest.finish()?;
     if finalists.is_empty() || plan.mode == Mode::Overall {
         return Ok(finalists.pop());
     }
@@ -29,6 +29,9 @@ pub fn winner(plan: &Plan, contest: &mut Contest, weight: f64) -> Result<Option<
         Some(index)
     } else if plan.mode == Mode::C45 {
         by_c45(plan, finalists, weight)
+    } else if finalists.iter().all(|one| one.gain <= tolerance) {
+        keep_most_even(finalists);
+        Some(0)
     } else {
         by_gain_ratio(finalists, weight, tolerance)
     };
@@ -49,7 +52,7 @@ fn by_c45(plan: &Plan, finalists: &[Candidate], weight: f64) -> Option<usize> {
     let data = plan.data;
     let many_valued = |feature: usize| {
         let column = &data.columns[feature];
-        column.categorical && 0.3 * plan.n_rows as f64 - (column.n_values() as f64) < C45_EPSILON
+        column.is_categorical() && 0.3 * plan.n_rows as f64 - (column.n_values() as f64) < C45_EPSILON
     };
     let all_many_valued = (0..data.n_features()).all(many_valued);
     let gain = |one: &Candidate| if one.gain.abs() < C45_EPSILON { 0.0 } else { one.gain / weight };

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::Plan;
 use super::packing::Packing;
+use super::{Features, Plan};
 use crate::data::radix::{self, Sorter};
 use crate::data::{NonZero, Ranks, select_rows};
 use crate::simd::{SLACK, staged};
@@ -84,9 +84,7 @@ impl<'a> Workspace<'a> {
                 if let Some(order) = [&list, &orders[feature]].into_iter().find(|order| !order.is_empty()) {
                     return renumbered(order, rows.len(), |row| entry_of[row as usize]);
                 }
-                let keyed =
-                    rows.iter().map(|&entry| radix::pack(data.ranks[feature].get(packing.row(entry)), entry));
-                Ok(sorter.sort(keyed)?.iter().map(|&item| item as u32).chain([0; SLACK]).collect())
+                sorted_list(&rows, packing, &data.ranks[feature], sorter)
             })?;
         let nonzeros =
             renumber_nonzeros(data.nonzeros.as_deref().unwrap_or(&[]), |row| entry_of[row as usize])?;
@@ -106,48 +104,61 @@ impl<'a> Workspace<'a> {
         })
     }
 
+    /// A compact copy of the targets and weights of some rows, which is enough to describe a leaf.
+    pub fn targets_of(&self, rows: &[u32]) -> Result<Self> {
+        let sample = self.sample.select(rows)?;
+        let packing = self.packing.for_rows(rows.len());
+        Ok(Self {
+            n_rows: rows.len(),
+            ranks: Cow::Borrowed(&[]),
+            origin: Some(memory::collected(rows.iter().map(|&row| self.origin(row as usize)))?),
+            packing,
+            entries: memory::collected((0..rows.len() as u32).map(|row| packing.entry(row, &sample)))?,
+            sorted: Vec::new(),
+            nonzeros: Vec::new(),
+            exact: select_rows(&self.exact, self.exact.len() / self.n_rows, rows)?,
+            sample: Cow::Owned(sample),
+        })
+    }
+
     /// A compact copy of some rows of one node. `by_row` is scratch with a place for every row here.
-    /// Sorted lists for which `is_unused` holds are not copied.
+    /// The sorted lists of `constant` features are not copied.
     pub fn subset(
         &self,
+        plan: &Plan,
         span: &Span,
         rows: &[u32],
         by_row: &mut [u32],
-        is_unused: impl Fn(usize) -> bool,
+        constant: &Features,
     ) -> Result<Self> {
-        let sample = self.sample.select(rows)?;
-        let packing = Packing::new(rows.len(), &sample, self.packing.has_weight());
-        let entries = memory::collected((0..rows.len() as u32).map(|row| packing.entry(row, &sample)))?;
-        if !self.sorted.is_empty() || !self.nonzeros.is_empty() {
+        let mut copy = self.targets_of(rows)?;
+        copy.ranks = match &self.ranks {
+            Cow::Borrowed(ranks @ [Ranks::Sparse { .. }, ..]) => Cow::Borrowed(*ranks),
+            ranks => Cow::Owned(memory::try_collected(ranks.iter().map(|ranks| ranks.select(rows)))?),
+        };
+        // Sorting a few rows costs less than picking them out of a long list.
+        let sorts = rows.len() * 8 < span.rows.len();
+        if !self.sorted.is_empty() && !sorts || !self.nonzeros.is_empty() {
             if rows.len() < span.rows.len() {
                 self.rows(span).for_each(|row| by_row[row] = ABSENT);
             }
-            rows.iter().zip(&entries).for_each(|(&row, &entry)| by_row[row as usize] = entry);
+            rows.iter().zip(&copy.entries).for_each(|(&row, &entry)| by_row[row as usize] = entry);
         }
         let (old, by_row) = (self.packing, &*by_row);
         let entry_of = move |entry| by_row[old.row(entry)];
-        let list = |(index, list): (usize, &Vec<u32>)| {
-            if is_unused(index) {
+        let mut sorter = Sorter::default();
+        let list = |(list, &feature): (&Vec<u32>, &u32)| {
+            if constant.has(feature) {
                 Ok(Vec::new())
+            } else if sorts {
+                sorted_list(&copy.entries, copy.packing, &copy.ranks[feature as usize], &mut sorter)
             } else {
                 renumbered(&list[span.rows.clone()], rows.len(), entry_of)
             }
         };
-        let ranks = match &self.ranks {
-            Cow::Borrowed(ranks @ [Ranks::Sparse { .. }, ..]) => Cow::Borrowed(*ranks),
-            ranks => ranks.iter().map(|ranks| ranks.select(rows)).collect::<Result<_>>()?,
-        };
-        Ok(Self {
-            n_rows: rows.len(),
-            ranks,
-            origin: Some(memory::collected(rows.iter().map(|&row| self.origin(row as usize)))?),
-            packing,
-            sorted: self.sorted.iter().enumerate().map(list).collect::<Result<_>>()?,
-            nonzeros: renumber_nonzeros(&self.nonzeros[span.nonzeros.clone()], entry_of)?,
-            exact: select_rows(&self.exact, self.exact.len() / self.n_rows, rows)?,
-            sample: Cow::Owned(sample),
-            entries,
-        })
+        copy.sorted = memory::try_collected(self.sorted.iter().zip(&plan.presorted).map(list))?;
+        copy.nonzeros = renumber_nonzeros(&self.nonzeros[span.nonzeros.clone()], entry_of)?;
+        Ok(copy)
     }
 
     /// A copy of one node's lists that shares everything else, if that is borrowed and never changes.
@@ -252,6 +263,14 @@ impl<'a> Workspace<'a> {
 /// The numbers that each row has in [`Workspace::exact`].
 pub fn exact_width(sample: &Sample) -> usize {
     usize::from(sample.weights.is_some()) + sample.n_values
+}
+
+/// Entries in order of rank, with slack after them.
+fn sorted_list(entries: &[u32], packing: Packing, ranks: &Ranks, sorter: &mut Sorter) -> Result<Vec<u32>> {
+    let keyed = entries.iter().map(|&entry| radix::pack(ranks.get(packing.row(entry)), entry));
+    let mut list = memory::reserved(entries.len() + SLACK)?;
+    list.extend(sorter.sort(keyed)?.iter().map(|&item| item as u32).chain([0; SLACK]));
+    Ok(list)
 }
 
 /// The `len` entries of a list that are not [`ABSENT`] under a new numbering, with slack after them.

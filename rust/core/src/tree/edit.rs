@@ -5,6 +5,17 @@ use crate::error::ensure;
 use crate::{Result, memory};
 
 impl Parts {
+    /// A clone that fails if there is no memory for it.
+    pub(crate) fn copied(&self) -> Result<Self> {
+        Ok(Self {
+            nodes: memory::copied(&self.nodes)?,
+            children: memory::copied(&self.children)?,
+            levels: memory::copied(&self.levels)?,
+            values: memory::copied(&self.values)?,
+            ..*self
+        })
+    }
+
     /// What can be reached from the root, in depth-first order, with the nodes for which `is_cut`
     /// holds turned into leaves.
     pub(crate) fn in_preorder(&self, is_cut: impl Fn(usize) -> bool) -> Result<Self> {
@@ -116,12 +127,12 @@ impl Parts {
 impl Tree {
     /// A copy in which each of these leaves gives way to another tree.
     pub fn graft<'a>(&self, subtrees: impl IntoIterator<Item = (usize, &'a Self)>) -> Result<Self> {
-        let mut parts = Parts::clone(self);
+        let mut parts = self.copied()?;
         for (leaf, subtree) in subtrees {
             let fits = self.nodes.get(leaf).is_some_and(Node::is_leaf) && subtree.width == self.width;
             ensure!(fits, "the subtree does not fit node {leaf}");
             parts.values[leaf * self.width..][..self.width].copy_from_slice(subtree.value(0));
-            parts.graft(leaf, Parts::clone(subtree))?;
+            parts.graft(leaf, subtree.copied()?)?;
         }
         Self::new(parts)
     }

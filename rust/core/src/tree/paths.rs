@@ -23,12 +23,17 @@ impl Tree {
         };
         paths.starts.push(0);
         let spreads = self.nodes.iter().any(|node| node.missing == super::SPREAD);
-        let mut passed = Vec::new();
+        let (mut passed, mut next_check) = (Vec::new(), 0);
         for (row, &end) in ends.iter().enumerate() {
+            if paths.nodes.len() >= next_check {
+                runtime.check()?;
+                next_check = paths.nodes.len() + 100_000;
+            }
             if !spreads {
                 let first = paths.nodes.len();
                 paths.nodes.extend(ancestry(&parents, end as usize).map(|node| node as i64));
                 paths.nodes[first..].reverse();
+                paths.shares.resize(paths.nodes.len(), 1.0);
                 paths.starts.push(paths.nodes.len() as i64);
                 continue;
             }
@@ -46,7 +51,6 @@ impl Tree {
             paths.starts.push(paths.nodes.len() as i64);
             passed.clear();
         }
-        paths.shares.resize(paths.nodes.len(), 1.0);
         Ok(paths)
     }
 }

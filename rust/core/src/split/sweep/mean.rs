@@ -8,7 +8,7 @@ use crate::split::walk::{Leap, scan_blocks, scan_each_row};
 use crate::split::{Frame, Judge};
 
 /// A bin is a weight and a weighted sum, after a count (and before padding) if `COUNTS`. Rows need
-/// counting only if they have weights and a leaf needs more than one.
+/// counting only if they have weights and a leaf needs more than one, or a feature is charged.
 #[derive(Clone, Copy)]
 pub struct Mean<W, const COUNTS: bool> {
     rows: W,
@@ -178,7 +178,7 @@ impl<W: Weigh, const COUNTS: bool> Sweep for Mean<W, COUNTS> {
     fn scan(&mut self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
         match entries.len() {
             0..64 => scan_each_row(&mut { *self }, entries, rank, judge),
-            64..2048 => scan_blocks::<_, 16>(self, entries, rank, judge),
+            64..crate::tuning::LONG_MEAN_SCAN => scan_blocks::<_, 16>(self, entries, rank, judge),
             _ => scan_blocks::<_, 64>(self, entries, rank, judge),
         }
     }

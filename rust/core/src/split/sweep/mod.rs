@@ -204,11 +204,12 @@ fn with_weights<W: Weigh, F: WithSweep>(
     buffers: &mut Buffers,
     work: F,
 ) -> Result<F::Output> {
+    let needs_counts = scene.plan.params.min_samples_leaf > 1 || !scene.plan.charged.is_empty();
     match (scene.plan.params.objective, &scene.plan.envelope) {
         (Objective::Custom(criterion), Some(envelope)) => {
             work.call(TwoClasses::new(scene.frame, rows, two_classes::Screen { envelope, criterion }))
         }
-        (Objective::SquaredError { l2 }, _) if W::UNIT || scene.plan.params.min_samples_leaf == 1 => {
+        (Objective::SquaredError { l2 }, _) if W::UNIT || !needs_counts => {
             work.call(Mean::<_, false>::new(scene.frame, rows, l2))
         }
         (Objective::SquaredError { l2 }, _) => work.call(Mean::<_, true>::new(scene.frame, rows, l2)),

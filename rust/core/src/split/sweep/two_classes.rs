@@ -310,7 +310,7 @@ impl<W: Weigh, M: Measure> Sweep for TwoClasses<W, M> {
     #[inline(always)]
     fn scan(&mut self, entries: &[u32], rank: &impl Fn(u32) -> u32, judge: &mut Judge) {
         match entries.len() {
-            0..512 => scan_blocks::<_, 16>(self, entries, rank, judge),
+            0..crate::tuning::LONG_CLASS_SCAN => scan_blocks::<_, 16>(self, entries, rank, judge),
             _ => scan_blocks::<_, 64>(self, entries, rank, judge),
         }
     }

@@ -4,6 +4,7 @@ use crate::data::{Rank, Ranks};
 use crate::simd::staged;
 use crate::split::sweep::{Buffers, Sweep, WithSweep, with_sweep};
 use crate::split::{Plan, Scene, Walk};
+use crate::tuning::KEPT_HISTOGRAM_ROWS;
 use crate::{Result, memory};
 
 /// Features that are counted in one pass over the rows. Their updates overlap in the processor.
@@ -22,7 +23,7 @@ impl Histograms {
         let applies = plan.direct && plan.tries_every_feature() && !plan.params.random_cuts;
         applies
             && plan.n_bins > 0
-            && n_rows >= 64
+            && n_rows >= KEPT_HISTOGRAM_ROWS
             && 2 * n_rows * plan.counted.len() >= plan.n_bins * width.max(4)
     }
 

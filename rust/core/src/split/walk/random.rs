@@ -7,7 +7,7 @@ use crate::data::Rank;
 use crate::split::sweep::Sweep;
 use crate::split::{Judge, Scene, Shape, Turn};
 
-fn generator(scene: &Scene, feature: u32) -> Rng {
+pub fn generator(scene: &Scene, feature: u32) -> Rng {
     Rng::with_seed(crate::random::derive(scene.seed, feature.into()))
 }
 
@@ -76,15 +76,6 @@ pub fn random_cut_of_groups<S: Sweep>(
 ) {
     let ranks = groups.ranks();
     sweep.reset();
-    if scene.column(turn).categorical {
-        let mut rng = generator(scene, turn.feature);
-        let mut order: Vec<usize> = (0..ranks.len()).collect();
-        rng.shuffle(&mut order);
-        let taken = rng.u32(1..ranks.len() as u32);
-        order[..taken as usize].iter().for_each(|&group| groups.push(group, sweep));
-        judge.begin::<S>(turn.series(Shape::Prefix(order.iter().map(|&group| ranks[group]).collect())));
-        return judge.submit(sweep, taken, 0);
-    }
     let last = ranks.len() - 1;
     let draw = Draw::new(scene, turn.feature, [ranks[0], ranks[last]], || ranks[last - 1]);
     (0..ranks.partition_point(|&rank| rank <= draw.at)).for_each(|group| groups.push(group, sweep));

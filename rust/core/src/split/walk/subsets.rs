@@ -3,6 +3,10 @@
 use std::sync::Arc;
 
 use super::Groups;
+use super::random::generator;
+use crate::split::charge::Charge;
+use crate::split::plan::penalty_of;
+use crate::split::scene::Outcome;
 use crate::split::sweep::Sweep;
 use crate::split::{Judge, Scene, Shape, Turn};
 use crate::{Objective, Result, memory};
@@ -13,14 +17,98 @@ const EXHAUSTIVE: usize = 10;
 const EXHAUSTIVE_BY_ROWS: usize = 6;
 /// With more levels they are put in order of each of this many statistics, the largest first.
 const ORDERINGS: usize = 16;
+/// A level with this many rows is also tried against all the others, for a lower charge.
+const LARGE_LEVEL: f64 = 20.0;
 
 pub fn subsets<S: Sweep>(
     sweep: &mut S,
     groups: &impl Groups<S>,
     (scene, turn): (&Scene, &Turn),
     judge: &mut Judge,
-) -> Result<()> {
-    let (ranks, plan) = (groups.ranks(), scene.plan);
+) -> Result<Outcome> {
+    let (noise, n_levels) = (&scene.frame.noise, groups.ranks().len());
+    let penalty = penalty_of(scene.plan.params, scene.column(turn));
+    if penalty > 0.0 && n_levels as f64 == scene.frame.count {
+        return Ok(Outcome::Constant);
+    }
+    let mut paid = penalty == 0.0;
+    if scene.plan.params.random_cuts {
+        paid |= random_subset(sweep, groups, (scene, turn), Charge::of_subsets(noise, penalty, 2), judge)?;
+    } else {
+        if penalty > 0.0 && scene.frame.count >= LARGE_LEVEL + n_levels as f64 - 1.0 {
+            paid |= large_levels(sweep, groups, turn, Charge::of_one_level(noise, penalty, n_levels), judge);
+        }
+        let charge = Charge::of_subsets(noise, penalty, n_levels);
+        if charge.may_be_paid(sweep, n_levels, |sweep, level| only(level, groups, sweep)) {
+            paid |= best_subset(sweep, groups, (scene, turn), charge, judge)?;
+        }
+    }
+    Ok(if paid { Outcome::Searched } else { Outcome::Unpaid })
+}
+
+/// Makes one level the left side.
+#[inline(always)]
+fn only<S: Sweep>(level: usize, groups: &impl Groups<S>, sweep: &mut S) {
+    sweep.reset();
+    groups.push(level, sweep);
+}
+
+/// The share of its gain that the sweep's cut pays, if it can pay and may win.
+#[inline(always)]
+fn offer<S: Sweep>(sweep: &S, charge: Charge, judge: &Judge) -> Option<f64> {
+    if sweep.may_beat(judge.floor) { charge.share(sweep) } else { None }
+}
+
+/// This and the other searches return whether they submitted a cut.
+fn random_subset<S: Sweep>(
+    sweep: &mut S,
+    groups: &impl Groups<S>,
+    (scene, turn): (&Scene, &Turn),
+    charge: Charge,
+    judge: &mut Judge,
+) -> Result<bool> {
+    let (ranks, mut rng) = (groups.ranks(), generator(scene, turn.feature));
+    let mut order = memory::collected(0..ranks.len())?;
+    rng.shuffle(&mut order);
+    let taken = rng.u32(1..ranks.len() as u32);
+    sweep.reset();
+    order[..taken as usize].iter().for_each(|&group| groups.push(group, sweep));
+    let Some(share) = charge.share(sweep) else { return Ok(false) };
+    judge.begin::<S>(turn.series(Shape::Prefix(order.iter().map(|&group| ranks[group]).collect())));
+    judge.submit_charged(sweep, taken, 0, share);
+    Ok(true)
+}
+
+fn large_levels<S: Sweep>(
+    sweep: &mut S,
+    groups: &impl Groups<S>,
+    turn: &Turn,
+    charge: Charge,
+    judge: &mut Judge,
+) -> bool {
+    let mut begun = false;
+    for level in 0..groups.ranks().len() {
+        only(level, groups, sweep);
+        if sweep.counts()[0] >= LARGE_LEVEL
+            && let Some(share) = charge.share(sweep)
+        {
+            if !std::mem::replace(&mut begun, true) {
+                judge.begin::<S>(turn.series(Shape::OneLevel(groups.ranks().into())));
+            }
+            judge.submit_charged(sweep, level as u32, 0, share);
+        }
+    }
+    begun
+}
+
+fn best_subset<S: Sweep>(
+    sweep: &mut S,
+    groups: &impl Groups<S>,
+    (scene, turn): (&Scene, &Turn),
+    charge: Charge,
+    judge: &mut Judge,
+) -> Result<bool> {
+    let (ranks, plan, mut submitted) = (groups.ranks(), scene.plan, false);
     sweep.reset();
     let mut statistics: Vec<usize> = (0..sweep.n_sums()).collect();
     let one_order = match plan.params.objective {
@@ -42,11 +130,12 @@ pub fn subsets<S: Sweep>(
             (1..ranks.len())
                 .filter(|group| mask >> group & 1 == 1)
                 .for_each(|group| groups.push(group, sweep));
-            if sweep.may_beat(judge.floor) {
-                judge.submit(sweep, mask, 0);
+            if let Some(share) = offer(sweep, charge, judge) {
+                judge.submit_charged(sweep, mask, 0, share);
+                submitted = true;
             }
         }
-        return Ok(());
+        return Ok(submitted);
     }
     if one_order {
         statistics.drain(..statistics.len() - 1);
@@ -55,8 +144,7 @@ pub fn subsets<S: Sweep>(
     statistics.truncate(ORDERINGS);
     let mut means = memory::reserved(ranks.len() * statistics.len())?;
     for group in 0..ranks.len() {
-        sweep.reset();
-        groups.push(group, sweep);
+        only(group, groups, sweep);
         means.extend(
             statistics.iter().map(|&statistic| (sweep.sums(statistic)[0] / sweep.weights()[0], group)),
         );
@@ -69,10 +157,11 @@ pub fn subsets<S: Sweep>(
         sweep.reset();
         for (taken, &(_, group)) in (1..).zip(&order[..order.len() - 1]) {
             groups.push(group, sweep);
-            if sweep.may_beat(judge.floor) {
-                judge.submit(sweep, taken, 0);
+            if let Some(share) = offer(sweep, charge, judge) {
+                judge.submit_charged(sweep, taken, 0, share);
+                submitted = true;
             }
         }
     }
-    Ok(())
+    Ok(submitted)
 }

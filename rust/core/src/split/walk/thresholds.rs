@@ -107,7 +107,7 @@ pub fn c45_thresholds<S: Sweep>(
             _ if share - 25.0 > C45_EPSILON => 25.0,
             _ => share,
         };
-        if 2.0 * least - sweep.counts()[1] > C45_EPSILON {
+        if 2.0 * least - sweep.counts()[1].max(sweep.weights()[1]) > C45_EPSILON {
             return;
         }
         judge.min_weight = least - C45_EPSILON;
