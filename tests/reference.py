@@ -70,7 +70,7 @@ def rows_by_node(estimator, X):
 
 
 def assert_greedy(estimator, X, y, w, gain, categorical=(), scale=1.0):
-    """Every split is the first best one by brute force, and every leaf has a reason to be one."""
+    """Every split is the first best one, or the most even if none gains; every leaf has to be one."""
     tree, depths = estimator.tree_, estimator.tree_.compute_node_depths() - 1
     members = [rows[w[rows] > 0] for rows in rows_by_node(estimator, X)]
     least_weight = estimator.min_weight_fraction_leaf * w.sum() * (1 - 1e-12)
@@ -94,6 +94,11 @@ def assert_greedy(estimator, X, y, w, gain, categorical=(), scale=1.0):
             continue
         top = max(one[0] for one in candidates)
         tied = [one for one in candidates if one[0] >= top - TIE * scale]
+        if abs(top) <= TIE * scale:
+            evenness = [min(w[rows[one[2]]].sum(), w[rows[~one[2]]].sum()) for one in tied]
+            tied = [
+                one for one, even in zip(tied, evenness, strict=True) if even >= max(evenness) * (1 - TIE)
+            ]
         if depths[node] > 3:
             tied = [one for one in tied if one[1] == tree.feature[node]]
         assert tied[0][1] == tree.feature[node]

@@ -97,6 +97,64 @@ def test_a_job_too_large_raises_memory_error_and_the_process_lives():
 
 
 @linux_only
+@pytest.mark.parametrize(
+    ("limit", "data", "job"),
+    [
+        (
+            "AS",
+            "X, y = X[:, :1], X[:, 1]",
+            "split_table(X, y, 'mse', every_cut=True)",
+        ),
+        (
+            "DATA",
+            "X, y = sparse.random_array((4000, 100_000), density=3e-4, rng=0).tocsr(), y[:4000]",
+            "DecisionTreeClassifier(max_depth=5).fit(X, y)",
+        ),
+        ("DATA", "X = rng.integers(0, 20_000, (60_000, 3))", "ID3Classifier(n_jobs=1).fit(X, y)"),
+        ("DATA", "X[X < 0.2] = np.nan", "C45Classifier(max_depth=4, n_jobs=1).fit(X, y)"),
+        ("AS", "pass", "RandomForestClassifier(2, n_jobs=2).fit(X, y).predict(X)"),
+        ("AS", "pass", "GradientBoostingRegressor(n_estimators=2, loss='quantile', n_jobs=1).fit(X, y)"),
+    ],
+)
+def test_any_memory_cap_gives_memory_error_or_the_result(limit, data, job):
+    code = f"""
+        import resource
+        from scipy import sparse
+        DecisionTreeClassifier().fit(X[:9], y[:9])
+        {data}
+        outcomes = set()
+        for spare in (*(int(300 * 1.6**step) for step in range(11)), 2_000_000):
+            if os.fork() == 0:
+                cap = (status({"VmSize" if limit == "AS" else "VmData"!r}) + spare) * 1024
+                resource.setrlimit(resource.RLIMIT_{limit}, (cap, resource.RLIM_INFINITY))
+                try:
+                    {job}
+                except MemoryError:
+                    os._exit(3)
+                os._exit(0)
+            outcomes.add(os.waitstatus_to_exitcode(os.wait()[1]))
+        print(sorted(outcomes))
+    """
+    assert (
+        run(code, OPENBLAS_NUM_THREADS="1", MALLOC_ARENA_MAX="1", MALLOC_MMAP_THRESHOLD_="100000") == "[0, 3]"
+    )
+
+
+@linux_only
+def test_c45_shares_missing_rows_among_many_levels_in_little_memory():
+    code = """
+        import resource
+        codes = rng.integers(0, 2000, 20_000)
+        X = np.column_stack([np.where(rng.random(20_000) < 0.2, np.nan, codes), rng.random(20_000)])
+        tree = C45Classifier(categorical_features=[0], max_depth=2, n_jobs=1)
+        tree.fit(X[:99], codes[:99] % 2)
+        resource.setrlimit(resource.RLIMIT_DATA, ((status("VmData") + 40_000) * 1024, resource.RLIM_INFINITY))
+        print(len(tree.fit(X, codes % 2).tree_.children(0)))
+    """
+    assert run(code) == "2000"
+
+
+@linux_only
 def test_fits_leave_no_threads_and_no_objects_behind():
     code = """
         import gc

@@ -10,6 +10,7 @@ from helpers import cart, mixed_table
 from reference import assert_same_tree, problem
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_friedman1
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -105,7 +106,9 @@ def test_out_of_bag_scores():
     unseen = np.array([~np.isin(np.arange(200), rows) for rows in forest.estimators_samples_])
     expected = (unseen * [one.predict(X) for one in forest]).sum(axis=0) / unseen.sum(axis=0)
     np.testing.assert_allclose(forest.oob_prediction_[w > 0], expected[w > 0])
-    assert forest.oob_score_ == pytest.approx(sklearn.metrics.r2_score(y[w > 0], expected[w > 0]))
+    assert forest.oob_score_ == pytest.approx(
+        sklearn.metrics.r2_score(y[w > 0], expected[w > 0], sample_weight=w[w > 0])
+    )
     drawn = np.bincount(
         RandomForestRegressor(1, max_samples=200_000, random_state=0).fit(X, y, w).estimators_samples_[0],
         minlength=200,
@@ -178,10 +181,12 @@ def test_boosting_is_scikit_learns(loss, n_classes, weighted):
         "min_samples_leaf": 20,
         "min_impurity_decrease": 1e-12,
     }
-    ours, theirs = (
-        getattr(module, name)(**params, random_state=0).fit(X, y, w)
-        for module in (dtree_rs, sklearn.ensemble)
-    )
+    ours = getattr(dtree_rs, name)(**params, random_state=0).fit(X, y, w)
+    if loss == "quantile" and not weighted:
+        # scikit-learn interpolates this start, but only where there are no weights.
+        start = np.quantile(y, 0.9, method="averaged_inverted_cdf")
+        params["init"] = DummyRegressor(strategy="constant", constant=start)
+    theirs = getattr(sklearn.ensemble, name)(**params, random_state=0).fit(X, y, w)
     method = "staged_predict_proba" if n_classes else "staged_predict"
     np.testing.assert_allclose(list(getattr(ours, method)(X)), list(getattr(theirs, method)(X)), rtol=1e-8)
     np.testing.assert_allclose(ours.train_score_, theirs.train_score_, rtol=1e-8)

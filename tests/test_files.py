@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import column, mixed_table
+from sklearn.base import clone
 
 import dtree_rs
 from dtree_rs import DecisionTreeClassifier, load, save
@@ -39,6 +40,7 @@ def test_released_models_open_whole(path):
     assert plain.trees[-1].impurity.tolist() == expected["impurities"]
     if path.suffix == ".pickle":
         assert model.get_params().keys() == type(model)().get_params().keys()
+        assert clone(model).get_params().get("category_penalty", 0) == 0
         assert len(getattr(model, "estimators_", [0])) > 0
 
 

@@ -63,9 +63,9 @@ def test_rpart(path):
 
     for theirs in (node for node in run["nodes"] if "feature" in node):
         rows, left = below(int(theirs["id"])), below(2 * int(theirs["id"]))
-        stump = cart(criterion, max_depth=1, min_samples_leaf=run["control"]["minbucket"]).fit(
-            X[rows], y[rows]
-        )
+        stump = cart(
+            criterion, category_penalty=0, max_depth=1, min_samples_leaf=run["control"]["minbucket"]
+        ).fit(X[rows], y[rows])
         tree = stump.tree_
         improvement = tree.gain[0] * (rows.sum() if criterion == "gini" else 1 / tree.impurity[0])
         assert improvement == pytest.approx(theirs["improve"], rel=1e-6)

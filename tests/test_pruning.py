@@ -8,6 +8,7 @@ from helpers import cart, column, mixed_table
 from pages import run_page
 from reference import assert_same_tree, problem
 from sklearn.base import clone
+from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, cross_val_score
 
 import dtree_rs
@@ -205,7 +206,15 @@ def test_pruning_on_validation_data(criterion, seed):
 
 @pytest.mark.parametrize(
     ("seed", "scoring"),
-    [(0, None), (1, None), (2, None), (3, "neg_mean_squared_error"), (6, "f1_macro"), (9, "r2")],
+    [
+        (0, None),
+        (1, None),
+        (2, None),
+        (2, "accuracy"),
+        (3, "neg_mean_squared_error"),
+        (6, "f1_macro"),
+        (9, "r2"),
+    ],
 )
 @pytest.mark.filterwarnings("ignore:.*none of the levels")
 def test_cross_validation_picks_what_refitting_would(seed, scoring):
@@ -220,9 +229,10 @@ def test_cross_validation_picks_what_refitting_would(seed, scoring):
         estimator.cost_complexity_pruning_path(X, y).ccp_alphas,
     )
     alphas = [*np.sqrt(starts[:-1] * starts[1:]), 99]
+    scorer = scoring or "neg_brier_score"
     scores = np.array(
         [
-            cross_val_score(clone(estimator).set_params(ccp_alpha=alpha), X, y, cv=folds, scoring=scoring)
+            cross_val_score(clone(estimator).set_params(ccp_alpha=alpha), X, y, cv=folds, scoring=scorer)
             for alpha in alphas
         ]
     )
@@ -287,9 +297,9 @@ def test_the_context_grows_and_applies():
     )
 
 
-def test_the_root_alone_scores_as_the_majority():
+def test_the_root_alone_scores_as_the_class_shares():
     X, y = np.arange(100)[:, None], np.arange(100) < 30
-    assert cart("gini", pruning="ccp_cv").fit(X, y).pruning_path_.mean_score[-1] == pytest.approx(0.7)
+    assert cart("gini", pruning="ccp_cv").fit(X, y).pruning_path_.mean_score[-1] == pytest.approx(-0.21)
 
 
 def test_given_folds_number_the_rows_of_weight_zero_too():
@@ -315,3 +325,61 @@ def test_folds_from_a_generator_serve_every_fit():
     folds = GroupKFold(4).split(X, y, np.arange(40) % 8)
     tree = cart("gini", pruning=CostComplexityCV(folds))
     assert tree.fit(X, y).ccp_alpha_ == tree.fit(X, y).ccp_alpha_
+
+
+BY_CLASS = [
+    score + mean for score in ("precision", "recall", "f1", "jaccard") for mean in ("_macro", "_weighted")
+]
+MANY_CLASSES = ["accuracy", "balanced_accuracy", "neg_log_loss", "neg_brier_score", *BY_CLASS]
+ERRORS = ["mean_squared_error", "root_mean_squared_error", "mean_absolute_error", "mean_poisson_deviance"]
+
+
+@pytest.mark.parametrize(
+    ("name", "n_classes"),
+    [
+        *((name, 3) for name in MANY_CLASSES),
+        *((name, 2) for name in ("roc_auc", "neg_brier_score", "neg_log_loss", "f1", "precision", "recall")),
+        *((name, 0) for name in ("r2", *(f"neg_{error}" for error in ERRORS))),
+    ],
+)
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.filterwarnings("ignore:Precision is ill-defined")
+def test_named_scorers_give_what_scikit_learns_do(name, n_classes, weighted):
+    X, classes, values = mixed_table(0, 150)
+    y = {0: np.abs(values), 2: (classes == "top") * 1, 3: classes}[n_classes]
+    w = np.random.default_rng(0).integers(1, 9, 150) / 4 if weighted else None
+    make = C45Classifier if n_classes and weighted else lambda: cart("gini" if n_classes else "poisson")
+    by_name, by_scorer = (
+        make().set_params(pruning=CostComplexityCV(2, scoring=scoring), min_samples_leaf=3).fit(X, y, w)
+        for scoring in (name, get_scorer(name))
+    )
+    np.testing.assert_allclose(
+        by_name.pruning_path_.mean_score, by_scorer.pruning_path_.mean_score, atol=1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    ("criterion", "scoring"),
+    [("absolute_error", "neg_mean_absolute_error"), ("poisson", "neg_mean_poisson_deviance")],
+)
+def test_regression_is_scored_by_its_own_error(criterion, scoring):
+    X, _, y = mixed_table(0)
+    own, named = (
+        cart(criterion, pruning=CostComplexityCV(scoring=one)).fit(X, np.abs(y)).pruning_path_
+        for one in (None, get_scorer(scoring))
+    )
+    np.testing.assert_allclose(own.mean_score, named.mean_score)
+
+
+def test_ccp_cv_keeps_the_splits_that_rank_a_rare_class():
+    rng = np.random.default_rng(0)
+    X = rng.random((20_000, 4))
+    y = rng.random(20_000) < np.where(X[:, 0] > 0.75, 0.14, 0.02)
+    tree = cart("gini", pruning="ccp_cv").fit(X[:6000], y[:6000])
+    assert 1 < tree.get_n_leaves() < 10
+    assert roc_auc_score(y[6000:], tree.predict_proba(X[6000:])[:, 1]) > 0.7
+
+
+def test_folds_without_a_positive_are_left_out_of_the_auc():
+    X, y = np.arange(60)[:, None], np.arange(60) >= 56
+    assert cart("gini", pruning=CostComplexityCV(scoring="roc_auc")).fit(X, y).get_n_leaves() == 2

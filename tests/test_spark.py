@@ -14,6 +14,7 @@ from pyspark.ml.feature import StringIndexer, VectorAssembler
 from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder, TrainValidationSplit
 from pyspark.sql import SparkSession, functions
+from sklearn.base import is_regressor
 
 import dtree_rs
 from dtree_rs.spark import DecisionTreeClassifier, DecisionTreeRegressor, _estimators, _growth, score
@@ -48,10 +49,27 @@ def on(*modes):
 def data(n=1500):
     table, classes, values = mixed_table(0, n)
     table = table.astype({"size": object, "kids": float}).assign(since=table["since"].dt.tz_localize("UTC"))
-    weights = np.random.default_rng(0).integers(0, 4, n) / 4
+    rng = np.random.default_rng(0)
+    weights, shop = (
+        rng.integers(0, 4, n) / 4,
+        np.argsort(np.argsort(values + 2 * rng.normal(size=n))) * 40 // n,
+    )
+    table = table.assign(
+        shop=[f"shop {one}" for one in shop], card=[f"c{one}" for one in rng.integers(0, 500, n)]
+    )
     return table, table.assign(
         label=np.unique(classes, return_inverse=True)[1], value=values + 1e6, weight=weights
     )
+
+
+def variance():
+    class Variance(dtree_rs.Criterion):
+        task = "regression"
+
+        def impurity(self, stats):
+            return stats[:, 2] / stats[:, 0] - (stats[:, 1] / stats[:, 0]) ** 2
+
+    return Variance()
 
 
 def twoing():
@@ -76,7 +94,7 @@ def assert_is_local_tree(spark, monkeypatch, criterion, arrange=lambda frame: fr
         _estimators, "survey", lambda *arguments: surveys.append(survey(*arguments)) or surveys[-1]
     )
     label = "value" if criterion == "squared_error" else "label"
-    make = DecisionTreeRegressor if label == "value" else DecisionTreeClassifier
+    make = DecisionTreeRegressor if is_regressor(cart(criterion)) else DecisionTreeClassifier
     estimator = make(
         featuresCols=list(table),
         labelCol=label,
@@ -89,7 +107,7 @@ def assert_is_local_tree(spark, monkeypatch, criterion, arrange=lambda frame: fr
     model = estimator.fit(arrange(spark.createDataFrame(rows))).model_
 
     x = model.schema.encode(table).copy()
-    categorical = np.flatnonzero(model.schema.categorical_mask())
+    categorical = np.flatnonzero(model.schema.n_levels())
     for index in set(range(x.shape[1])) - set(categorical):
         x[:, index] = np.where(
             np.isnan(x[:, index]), np.nan, np.searchsorted(surveys[0].edges[index], x[:, index])
@@ -135,10 +153,19 @@ def test_the_tree_is_the_local_one_however_rows_are_partitioned(spark, monkeypat
         ("squared_error", {"weightCol": "weight", "minInstancesPerNode": 3}),
         ("gain_ratio", {"minWeightFractionPerNode": 0.02}),
         (twoing(), {"weightCol": "weight"}),
+        (variance(), {"minInstancesPerNode": 10}),
     ],
 )
 def test_criteria_weights_and_limits(spark, monkeypatch, criterion, params):
     assert_is_local_tree(spark, monkeypatch, criterion, **params)
+
+
+@on("local")
+def test_a_lookup_table_needs_no_category_penalty(spark):
+    frame = spark.createDataFrame([(f"state {row}", row % 2) for row in range(50)], "state string, label int")
+    with pytest.warns(UserWarning, match="'state'.*categoryPenalty"):
+        assert DecisionTreeClassifier(featuresCols=["state"]).fit(frame).numNodes == 1
+    assert DecisionTreeClassifier(featuresCols=["state"], categoryPenalty=0).fit(frame).numNodes == 3
 
 
 @on("local")
@@ -261,11 +288,12 @@ def test_a_pipeline_saves_and_loads(spark, tmp_path):
     fitted.save(str(tmp_path / "model"))
     loaded = PipelineModel.load(str(tmp_path / "model"))
     assert loaded.stages[-1].getMaxDepth() == 3
-    assert loaded.stages[-1].model_.schema.categorical_mask() == [True, False]
+    assert loaded.stages[-1].model_.schema.n_levels() == [7, None]
     assert loaded.stages[-1].featureImportances.toArray().tolist() == [0, 1]
     assert loaded.transform(frame).where(functions.col("prediction") == functions.col("label")).count() > 370
     DecisionTreeRegressor(maxBins=7).save(str(tmp_path / "estimator"))
-    assert DecisionTreeRegressor.load(str(tmp_path / "estimator")).getMaxBins() == 7
+    estimator = DecisionTreeRegressor.load(str(tmp_path / "estimator"))
+    assert (estimator.getMaxBins(), estimator.getCategoryPenalty()) == (7, 1)
 
 
 @on("cluster", "connect")

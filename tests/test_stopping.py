@@ -2,15 +2,19 @@ import numpy as np
 import pytest
 from helpers import DEFAULTS, LOANS, cart, column, mixed_table
 from pages import run_page
-from reference import IMPURITIES, assert_same_tree, problem, rows_by_node
+from reference import IMPURITIES, assert_same_tree, cuts, problem, rows_by_node
 from scipy.stats import chi2_contingency
 
 import dtree_rs
 from dtree_rs import stopping, testing
 
 
-def chi_square_rejects(counts):
-    return chi2_contingency(counts[:, counts.any(axis=0)], correction=False).pvalue > 0.05
+def chi_square_rejects(counts, values, n_features):
+    counts = counts[:, counts.any(axis=0)]
+    tests = [chi2_contingency(counts, correction=False, lambda_=power) for power in (1, 0)]
+    statistic, p_value = min((max(test.statistic, 0), test.pvalue) for test in tests)
+    n_cuts = len(list(cuts(values)))
+    return p_value * min(n_cuts, 1 + statistic * np.log(n_cuts)) * n_features > 0.05
 
 
 def mdl_rejects(counts):
@@ -27,20 +31,23 @@ def mdl_rejects(counts):
 @pytest.mark.parametrize("name", ["min_impurity", "chi_square", "mdl", "recipe"])
 def test_rules_cut_the_full_tree_where_their_formula_says(name, seed):
     X, y, w = problem(seed, "gini", n_rows=400, missing=seed % 2)
-    full = cart("gini").fit(X, y, w).tree_
+    grown = cart("gini").fit(X, y, w)
+    full, members = grown.tree_, [rows if w is None else rows[w[rows] > 0] for rows in rows_by_node(grown, X)]
     counts = (
         full.value[:, 0]
         * full.weighted_n_node_samples[:, None]
         * (1 if w is None else max(1, 1 / w[w > 0].mean()))
     )
-    cuts = {
+    stops = {
         "min_impurity": lambda node: full.impurity[node] <= 0.05,
-        "chi_square": lambda node: chi_square_rejects(counts[full.children(node)]),
+        "chi_square": lambda node: chi_square_rejects(
+            counts[full.children(node)], X[members[node], full.feature[node]], X.shape[1]
+        ),
         "mdl": lambda node: mdl_rejects(counts[full.children(node)]),
         "recipe": lambda node: counts[full.children(node), 1].round(9).min() < 10,
     }[name]
     rule = run_page("docs/recipes.md")["MinPositives"]() if name == "recipe" else name
-    expected = full.collapse(node for node in range(full.node_count) if full.children(node) and cuts(node))
+    expected = full.collapse(node for node in range(full.node_count) if full.children(node) and stops(node))
     assert_same_tree(cart("gini", stopping=rule).fit(X, y, w), expected)
     testing.check_stopping_rule(rule)
 
@@ -104,3 +111,39 @@ def test_faults_name_the_rule():
         cart("squared_error", stopping="mdl").fit(column(1, 2), [0, 1])
     with pytest.raises(ZeroDivisionError):
         cart("gini", stopping=lambda node: 1 / node.depth).fit(column(1, 2), [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("n_levels", "n_features", "rate", "params"),
+    [
+        (None, 1, 0.5, {}),
+        (None, 20, 0.02, {}),
+        (None, 3, 0.1, {"class_weight": "balanced"}),
+        (8, 5, 0.3, {}),
+        (50, 1, 0.5, {"category_penalty": 0}),
+        (50, 1, 0.05, {"category_penalty": 0}),
+    ],
+)
+def test_the_chi_square_rule_keeps_its_level(n_levels, n_features, rate, params):
+    rng, n_splits = np.random.default_rng(0), 0
+    listed = list(range(n_features)) if n_levels else None
+    for _ in range(200):
+        X, y = rng.integers(0, n_levels or 10**6, (500, n_features)), rng.random(500) < rate
+        tree = cart("gini", stopping="chi_square", categorical_features=listed, **params).fit(X, y)
+        n_splits += tree.get_n_leaves() > 1
+    assert n_splits <= 15
+
+
+def test_the_chi_square_rule_keeps_its_level_in_a_bootstrap():
+    rng = np.random.default_rng(0)
+    forest = dtree_rs.RandomForestClassifier(200, stopping="chi_square", random_state=0)
+    assert (
+        sum(tree.get_n_leaves() > 1 for tree in forest.fit(rng.random((500, 9)), rng.random(500) < 0.5)) <= 15
+    )
+
+
+def test_the_chi_square_rule_finds_a_modest_effect():
+    rng = np.random.default_rng(0)
+    X = rng.random((1000, 5))
+    tree = cart("gini", stopping="chi_square").fit(X, rng.random(1000) < np.where(X[:, 2] > 0.5, 0.6, 0.4))
+    assert tree.tree_.feature.tolist() == [2, -2, -2]

@@ -112,7 +112,8 @@ def test_numbers_that_arrive_as_text_never_train_silently(write, shown):
     )
     with pytest.raises(ValueError, match=f"'amount'.*{shown}.*categorical_features"):
         Classifier().fit(table[["amount"]], table["y"])
-    assert Classifier(categorical_features=["amount"]).fit(table[["amount"]], table["y"]).tree_.categories(0)
+    listed = Classifier(categorical_features=["amount"], category_penalty=0)
+    assert listed.fit(table[["amount"]], table["y"]).tree_.categories(0)
 
 
 def test_large_integers_are_kept_apart_or_refused():
@@ -311,7 +312,7 @@ def test_a_huge_label_does_not_excuse_the_others(y, cause):
 @pytest.mark.parametrize("form", ["{}-ABC-345", "{} MARS 1234", "Batch {} 2023"])
 def test_codes_that_resemble_dates_are_categories(form):
     X = {"code": [form.format(number) for number in range(40)]}
-    assert Classifier().fit(X, Y * 10).score(X, Y * 10) == 1
+    assert Classifier(category_penalty=0).fit(X, Y * 10).score(X, Y * 10) == 1
 
 
 @pytest.mark.parametrize(
@@ -360,7 +361,7 @@ def test_dates_with_month_names_do_not_train_as_categories(form):
 def test_a_mask_of_python_booleans_is_a_mask():
     mask = pd.Series([True, False], dtype=object)
     tree = Classifier(categorical_features=mask).fit(np.arange(8).reshape(4, 2), Y)
-    assert tree.model_.schema.categorical_mask() == [True, False]
+    assert tree.tree_.categories(0) == [[4, 6], [0, 2]]
 
 
 @pytest.mark.parametrize("labels", [["0", "1"], [dt.date(2020, 1, 1), dt.date(2021, 1, 1)]])

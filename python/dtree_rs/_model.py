@@ -120,10 +120,14 @@ class Model:
         """Predictions from class shares or values."""
         if self.classes is None:
             return values[:, 0] if values.shape[1] == 1 else values
-        labels = [
-            classes.take(shares[:, 1] > shares[:, 0] if len(classes) == 2 else shares.argmax(axis=1))
-            for classes, shares in zip(self.classes, self._by_output(values), strict=True)
-        ]
+        blocks = self._by_output(values)
+        return self._labels(
+            [one[:, 1] > one[:, 0] if one.shape[1] == 2 else one.argmax(axis=1) for one in blocks]
+        )
+
+    def _labels(self, indices: list[Array]) -> Array:
+        """The classes that each output's indices stand for."""
+        labels = [classes.take(one) for classes, one in zip(self.classes or (), indices, strict=True)]
         if len({column.dtype.kind for column in labels}) > 1:
             labels = [column.astype(object) for column in labels]
         return labels[0] if len(labels) == 1 else np.column_stack(labels)

@@ -41,7 +41,9 @@ def prune(
     if isinstance(method, str) and method == "ccp":
         alphas, _, n_leaves = tree._core.weakest_links()
         alphas = _effective(alphas, n_leaves[0] < tree.n_leaves)
-        losses = context._evidence().losses_by_alpha(tree._core, alphas)
+        losses = context._evidence().score_by_alpha(
+            tree._core, "squared_error" if model.classes is None else "error_rate", alphas
+        )
         context.fitted["ccp_alpha_"] = alpha = float(alphas[_last_within(-losses, 0)])
         pruned = tree._with(tree._core.prune_at(alpha))
     else:

@@ -17,6 +17,7 @@ class Settings:
     max_features: int | None = None
     max_leaf_nodes: int | None = None
     random_cuts: bool = False
+    category_penalty: float = 0.0
     monotonic: list[int] = field(default_factory=list)
     id3_min_gain: float | None = None
     c45_min_weight: float | None = None

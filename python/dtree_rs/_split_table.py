@@ -8,6 +8,7 @@ from ._conditions import Test
 from ._plugins.scoring import as_criterion
 from ._settings import Settings
 from ._training import Training
+from ._tree import LEVEL, NODE
 
 
 def split_table(
@@ -29,10 +30,16 @@ def split_table(
         "regression" if labels.dtype.kind == "f" and (labels % 1).any() else "classification"
     )
     training = Training(X, y, task=task, criterion=resolved, algorithm="c45" if multiway else "cart")
-    splits = training.trainer(Settings(id3_min_gain=0.0 if multiway else None)).list_splits(every_cut)
-    rows = []
-    for (fields, gain), information in splits:
-        test = Test(*fields)
+    trainer = training.trainer(Settings(id3_min_gain=0.0 if multiway else None))
+    nodes, levels, informations = trainer.list_splits(every_cut)
+    rows, first_level = [], 0
+    for node, information in zip(nodes.view(NODE), informations.tolist(), strict=True):
+        threshold, below, above, _, _, gain, _, feature, _, n_branches, _, n_levels, missing, unlisted = (
+            node.item()
+        )
+        own_levels = levels.view(LEVEL)[first_level : first_level + n_levels].tolist()
+        first_level += n_levels
+        test = Test(feature, threshold, below, above, n_branches, missing, unlisted, own_levels)
         categories = test.categories(training.schema)
         rows.append(
             {

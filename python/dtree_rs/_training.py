@@ -12,11 +12,13 @@ from ._input.weights import count_scale, read_weights, rows_with_weight, weigh_c
 from ._plugins import scoring, stopping
 from ._settings import Settings
 from ._tree import Tree
+from ._types import Floats
 from .criteria import SquaredError
 
 
 class Training:
-    """Rows of weight zero are dropped here; `kept` then lists the others.
+    """Rows of weight zero are dropped here; `kept` then lists the others. `weights` are
+    `sample_weights` times any class weights.
 
     With `boosts`, the trees are boosting's: they fit gradients by least squares.
     """
@@ -44,9 +46,11 @@ class Training:
         self.n_rows = table.n_rows
         columns = targets.columns_of(y, table.n_rows, multi_output)
         self.targets = targets.read_values(columns) if task == "regression" else targets.read_classes(columns)
-        weights = read_weights(sample_weight, table.n_rows)
-        weights = weigh_classes(class_weight, self.targets, weights, balance_by_weight)
+        given = read_weights(sample_weight, table.n_rows)
+        weights = weigh_classes(class_weight, self.targets, given, balance_by_weight)
         self.kept = rows_with_weight(weights)
+        self.sample_weights = given if given is None or self.kept is None else given[self.kept]
+        self._has_class_weights = class_weight is not None
         self.schema, self.x = features.learn(table, categorical_features, algorithm, self.kept)
 
         self.native, self.adapter, self.stats = scoring.native_name(self.criterion), None, None
@@ -77,18 +81,26 @@ class Training:
         return scoring.impurity_name(self.criterion)
 
     def trainer(
-        self, settings: Settings, stopping_rules: Any = None, weights_are_counts: bool = False
+        self, settings: Settings, stopping_rules: Any = None, bootstrap: bool = False
     ) -> _core.Trainer:
         """Ranks the features."""
         rules, adapter = stopping.as_rules(stopping_rules), None
         if rules:
             seen = replace(self.targets, classes=None) if self._boosts else self.targets
-            scale = 1.0 if weights_are_counts else count_scale(self.weights)
-            adapter = stopping.Adapter(rules, self.schema, seen, self.kept, scale)
+            resamples = bootstrap or self._has_class_weights
+            adapter = stopping.Adapter(
+                rules,
+                self.schema,
+                seen,
+                self.kept,
+                count_scale=1.0 if bootstrap else count_scale(self.weights),
+                n_searched=min(settings.max_features or self.schema.n_features, self.schema.n_features),
+                observations=self._observations() if resamples else None,
+            )
         sample = self.targets.sample(self.weights, self.stats)
-        mask = self.schema.categorical_mask()
+        n_levels = self.schema.n_levels()
         try:
-            trainer = _core.Trainer(self.x, mask, sample, settings, self.engine_criterion, adapter)
+            trainer = _core.Trainer(self.x, n_levels, sample, settings, self.engine_criterion, adapter)
         except _core.InfiniteError as error:
             if self.schema.names is None:
                 raise
@@ -96,6 +108,11 @@ class Training:
         if incomplete := trainer.incomplete:
             self.schema = replace(self.schema, incomplete=frozenset(incomplete))
         return trainer
+
+    def _observations(self) -> Floats:
+        """How many observations each row stands for, whatever class weights or a bootstrap make of it."""
+        weights = self.sample_weights
+        return np.ones(len(self.targets.y)) if weights is None else weights * count_scale(weights)
 
     def wrap(self, core: _core.Tree) -> Tree:
         return Tree(core, self.schema, self.targets.n_classes)

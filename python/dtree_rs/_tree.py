@@ -23,6 +23,7 @@ NODE = np.dtype(
     ]
 )
 """The engine's node, which is also that of the file format."""
+LEVEL = np.dtype([("code", "<u4"), ("branch", "<u4")])
 
 
 def _frozen(array: Array) -> Array:
@@ -57,7 +58,7 @@ class Tree:
 
     @cached_property
     def _levels(self) -> Array:
-        return self._core.buffers()[2].view([("code", "<u4"), ("branch", "<u4")])
+        return self._core.buffers()[2].view(LEVEL)
 
     @cached_property
     def _values(self) -> Floats:
@@ -227,5 +228,5 @@ class Tree:
     def _decision_path(self, x: Encoded) -> Any:
         from scipy.sparse import csr_matrix
 
-        starts, nodes, _ = self._core.paths(x)
+        starts, nodes = self._core.paths(x)[:2]
         return csr_matrix((np.ones(len(nodes), np.intp), nodes, starts), shape=(x.shape[0], self.node_count))

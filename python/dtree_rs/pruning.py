@@ -24,13 +24,14 @@ class CostComplexityCV(Pruner):
     ----------
     cv : int, splitter or iterable of (train, test)
         A number gives shuffled folds, stratified for classification.
-    rule : {"1se", "min"}
-        The smallest tree within one standard error of the best score, or the best itself.
+    rule : {"min", "1se"}
+        The tree with the best score, or the smallest within one standard error of it.
     scoring : str or callable, optional
-        A scikit-learn scorer. The default is accuracy, or the negative mean squared error.
+        A scikit-learn scorer. The default is the negative Brier score for classes, and for regression the
+        criterion's own error, negated.
     """
 
-    def __init__(self, cv: Any = 10, rule: str = "1se", scoring: Any = None) -> None:
+    def __init__(self, cv: Any = 10, rule: str = "min", scoring: Any = None) -> None:
         self.cv = _checks.whole("cv", cv, 2) if _checks.is_whole(cv) else cv
         if isinstance(cv, Iterator):
             self.cv = list(cv)
@@ -53,8 +54,9 @@ class CostComplexityCV(Pruner):
                 for train, test in splits
             ]
         )
-        mean = scores.mean(axis=0)
-        if np.isnan(mean).all():
+        # A fold can lack the class that a score needs.
+        scores = scores[~np.isnan(scores).all(axis=1)]
+        if not len(scores) or np.isnan(mean := scores.mean(axis=0)).all():
             raise ValueError(f"{self!r} could not score any subtree.")
         error = scores.std(axis=0, ddof=1) / np.sqrt(len(scores)) if len(scores) > 1 else np.zeros_like(mean)
         best = _last_within(mean, 0)

@@ -14,16 +14,16 @@ __all__ = ["MDL", "ChiSquare", "MinImpurity", "Node", "Split"]
 
 def _class_counts(rule: StoppingRule, node: Node, split: Split) -> Floats:
     """Children by the classes that occur among them."""
-    counts = np.array([child.stats for child in split.children])
     if (
         node.task != "classification"
         or node.n_outputs > 1
-        or not math.isclose(counts.sum(), node.weight, rel_tol=1e-5)
+        or not math.isclose(sum(child.stats.sum() for child in split.children), node.weight, rel_tol=1e-5)
     ):
         raise ValueError(
             f"{rule!r} needs class counts: one column of classes, and a criterion without row_stats."
         )
-    return counts[:, counts.any(axis=0)] * node.count_scale
+    counts = np.array([child._class_counts() for child in split.children])
+    return counts[:, counts.any(axis=0)]
 
 
 class MinImpurity(StoppingRule):
@@ -39,18 +39,37 @@ class MinImpurity(StoppingRule):
 
 
 class ChiSquare(StoppingRule):
-    """Rejects a split unless Pearson's test finds branch and class dependent at level `alpha`."""
+    """Rejects a split unless a chi-square test finds branch and class dependent at level `alpha`.
+
+    The split is the best of many, so its p-value is adjusted for the cuts and the features that were
+    searched. On noise, a node splits with a probability of at most about `alpha`.
+    """
 
     def __init__(self, alpha: float = 0.05) -> None:
         self.alpha = _checks.real("alpha", alpha, 0, 1, "(]")
 
     def reject(self, node: Node, split: Split) -> bool:
-        from scipy.special import chdtrc
+        from scipy.special import chdtrc, xlogy
 
         counts = _class_counts(self, node, split)
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
-        freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
-        return bool(chdtrc(freedom, ((counts - expected) ** 2 / expected).sum()) > self.alpha)
+        # Where few rows are expected, either statistic can be far too large, but seldom both.
+        pearson, likelihood_ratio = (
+            ((counts - expected) ** 2 / expected).sum(),
+            2 * xlogy(counts, counts / expected).sum(),
+        )
+        statistic = max(min(pearson, likelihood_ratio), 0)
+        n_branches, n_classes = counts.shape
+        p_value = chdtrc((n_branches - 1) * (n_classes - 1), statistic)
+        if split.categories is None:
+            # Neighbouring thresholds are nearly the same test (Miller and Siegmund, 1982).
+            p_value *= min(split.n_candidates, 1 + statistic * math.log(split.n_candidates))
+        else:
+            # No subset of the levels has a higher statistic than all of them apart.
+            n_levels = sum(map(len, split.categories))
+            by_subsets = p_value * split.n_candidates if math.isfinite(split.n_candidates) else 1
+            p_value = min(by_subsets, chdtrc(n_levels * (n_classes - 1), statistic))
+        return bool(min(p_value * split._n_searched, 1) > self.alpha)
 
 
 class MDL(StoppingRule):

@@ -9,6 +9,9 @@ from sklearn.exceptions import NotFittedError
 from .._model import Model
 from .._types import Array, Encoded
 
+_AS_BEFORE = {"category_penalty": 0.0}
+"""Parameters that a pickle may lack, each with the value that gives the results of its release."""
+
 
 class Estimator(BaseEstimator):
     _task: ClassVar[str]
@@ -19,6 +22,10 @@ class Estimator(BaseEstimator):
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Stores a constructor's arguments unchanged, as scikit-learn requires."""
         self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        added = {name: value for name, value in _AS_BEFORE.items() if name in self._get_param_names()}
+        super().__setstate__(added | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

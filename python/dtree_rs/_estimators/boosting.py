@@ -13,7 +13,8 @@ class GradientBoostingClassifier(Boosted, Classifier):
     """Gradient boosting for classes.
 
     It takes the parameters of scikit-learn's class of the same name; `stopping`,
-    `categorical_features`, `max_bins` and `n_jobs` as `DecisionTreeClassifier` does; and these:
+    `categorical_features`, `category_penalty`, `max_bins` and `n_jobs` as `DecisionTreeClassifier`
+    does; and these:
 
     Parameters
     ----------
@@ -49,6 +50,7 @@ class GradientBoostingClassifier(Boosted, Classifier):
         l2_regularization: float = 0.0,
         stopping: Any = None,
         categorical_features: Any = "from_dtype",
+        category_penalty: float = 1.0,
         max_bins: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -121,6 +123,7 @@ class GradientBoostingRegressor(Boosted, Regressor):
         l2_regularization: float = 0.0,
         stopping: Any = None,
         categorical_features: Any = "from_dtype",
+        category_penalty: float = 1.0,
         max_bins: int | None = None,
         n_jobs: int | None = None,
     ) -> None:

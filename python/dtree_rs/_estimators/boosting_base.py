@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from .. import _checks, _core
+from .._category_penalty import warn_if_unsplit
 from .._model import Boosting, Model
 from .._progress import progress_bar
 from .._resampling import hold_out
@@ -26,6 +27,15 @@ def _scores_of(init: Any, X: Any, link: str) -> Floats:
     if link == "softmax":
         return logs - logs.mean(axis=1, keepdims=True)
     return (logs[:, 1:] - logs[:, :1]) / (1 if link == "logit" else 2)
+
+
+def _quantile(y: Floats, weights: Floats, level: float) -> float:
+    """The middle of the values that minimise the quantile loss, so that whole weights act as repeats."""
+    order = np.argsort(y)
+    shares = np.cumsum(weights[order] / weights.max())
+    places = np.searchsorted(shares, shares[-1] * (level + np.array([-1e-12, 1e-12])))
+    low, high = y[order[np.minimum(places, len(y) - 1)]]
+    return float(low / 2 + high / 2)
 
 
 class Boosted(Ensemble):
@@ -90,20 +100,22 @@ class Boosted(Ensemble):
             init, baseline = self._fit_init(
                 X, training, rows, (loss, link, alpha), sample_weight is not None, n_scores
             )
-            cores, rates, added = [], [], np.zeros((training.x.shape[0], n_scores))
+            cores, rates = [], []
         elif earlier.boosting.link != link:
             raise ValueError("warm_start cannot change to a loss whose scores mean something else.")
         else:
             init, baseline, n_scores = self.init_, earlier.boosting.baseline, earlier.boosting.n_scores
             cores, rates = [tree._core for tree in earlier.trees], list(earlier.boosting.rates)
-            added = earlier._sums(training.x, self.n_jobs)
         start = (
             _scores_of(init, X, link)[slice(None) if training.kept is None else training.kept]
             if baseline is None
             else baseline
         )
         trainer = training.trainer(settings, self.stopping)
-        booster = _core.Booster(trainer, loss, alpha, (added + start).ravel(), rows.astype(np.uint32))
+        raw = np.zeros((training.x.shape[0], n_scores)) + start
+        booster = _core.Booster(trainer, loss, alpha, raw.ravel(), rows.astype(np.uint32))
+        for first in range(0, len(cores), n_scores):
+            booster.resume(cores[first : first + n_scores], rates[first], training.x, settings.threads)
         trees = [Tree(core, training.schema, ()) for core in cores]
 
         def publish(estimator: Self) -> Self:
@@ -148,6 +160,8 @@ class Boosted(Ensemble):
                     if not (held_loss + tol < recent).any():
                         break
                     recent[index % len(recent)] = held_loss
+        if not stage[3]:
+            warn_if_unsplit(trees, settings)
         return publish(self)
 
     def _fit_init(
@@ -191,11 +205,12 @@ class Boosted(Ensemble):
             n_classes = training.targets.n_classes[0]
             totals = np.bincount(y, weights.get("sample_weight"), n_classes)
             init = DummyClassifier().fit(np.zeros((n_classes, 1)), np.arange(n_classes), totals)
+        elif name == "squared_error":
+            init = DummyRegressor().fit(y[:, None], y, **weights)
         else:
-            strategy = "mean" if name == "squared_error" else "quantile"
-            init = DummyRegressor(strategy=strategy, quantile=alpha if name == "quantile" else 0.5).fit(
-                y[:, None], y, **weights
-            )
+            level = alpha if name == "quantile" else 0.5
+            start = _quantile(y, weights.get("sample_weight", np.ones(len(y))), level)
+            init = DummyRegressor(strategy="quantile", quantile=level).fit([[0]], [start])
         return init, tuple(_scores_of(init, np.zeros((1, 1)), link)[0].tolist())
 
     @property

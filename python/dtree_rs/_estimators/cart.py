@@ -34,6 +34,8 @@ class DecisionTreeClassifier(_Cart, Classifier):
         Rules that make leaves, beside `max_depth` and its kin.
     pruning : name or Pruner, optional
     categorical_features : "from_dtype", or names, indices or a mask
+    category_penalty : float, default 1.0
+        Scales what an unordered column with more than 10 levels pays for its search. 0 charges nothing.
     max_bins : int, optional
         Merges each numeric feature's values into this many quantile bins. None is exact.
     n_jobs : int, optional
@@ -69,6 +71,7 @@ class DecisionTreeClassifier(_Cart, Classifier):
         stopping: Any = None,
         pruning: Any = None,
         categorical_features: Any = "from_dtype",
+        category_penalty: float = 1.0,
         max_bins: int | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -111,6 +114,7 @@ class DecisionTreeRegressor(_Cart, Regressor):
         stopping: Any = None,
         pruning: Any = None,
         categorical_features: Any = "from_dtype",
+        category_penalty: float = 1.0,
         max_bins: int | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,

@@ -1,7 +1,7 @@
 """Random forests and extremely randomised trees.
 
 Each takes the parameters of scikit-learn's class of the same name, and `stopping`,
-`categorical_features` and `max_bins` as `DecisionTreeClassifier` does.
+`categorical_features`, `category_penalty` and `max_bins` as `DecisionTreeClassifier` does.
 """
 
 from typing import Any
@@ -39,6 +39,7 @@ class RandomForestClassifier(Classifier, Forest):
         monotonic_cst: Any = None,
         stopping: Any = None,
         categorical_features: Any = "from_dtype",
+        category_penalty: float = 1.0,
         max_bins: int | None = None,
     ) -> None:
         self._keep(locals())
@@ -72,6 +73,7 @@ class RandomForestRegressor(Regressor, Forest):
         monotonic_cst: Any = None,
         stopping: Any = None,
         categorical_features: Any = "from_dtype",
+        category_penalty: float = 1.0,
         max_bins: int | None = None,
     ) -> None:
         self._keep(locals())
@@ -106,6 +108,7 @@ class ExtraTreesClassifier(Classifier, Forest):
         monotonic_cst: Any = None,
         stopping: Any = None,
         categorical_features: Any = "from_dtype",
+        category_penalty: float = 1.0,
         max_bins: int | None = None,
     ) -> None:
         self._keep(locals())
@@ -139,6 +142,7 @@ class ExtraTreesRegressor(Regressor, Forest):
         monotonic_cst: Any = None,
         stopping: Any = None,
         categorical_features: Any = "from_dtype",
+        category_penalty: float = 1.0,
         max_bins: int | None = None,
     ) -> None:
         self._keep(locals())

@@ -1,4 +1,4 @@
-"""The fit of a forest, and its out-of-bag score."""
+"""The fit of a forest."""
 
 import warnings
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .. import _checks, _core
+from .._category_penalty import warn_if_unsplit
 from .._input.weights import count_scale
 from .._model import Model
 from .._progress import progress_bar
@@ -14,6 +15,7 @@ from .._training import Training
 from .._types import Array, Floats
 from .ensemble import Ensemble
 from .limits import cart_settings, draw_seeds
+from .out_of_bag import out_of_bag
 
 
 @dataclass
@@ -81,7 +83,7 @@ class Forest(Ensemble):
             training.weights,
             self._count_draws(training) if bootstrap else None,
         )
-        trainer = training.trainer(settings, self.stopping, weights_are_counts=bootstrap)
+        trainer = training.trainer(settings, self.stopping, bootstrap=bootstrap)
         batch = max(1, 2 * settings.threads if self.verbose else n_new)
         with progress_bar(self.verbose, n_new, "tree") as progress:
             for first in range(0, n_new, batch):
@@ -98,7 +100,10 @@ class Forest(Ensemble):
             training.criterion_name,
             True,
         )
-        scores = self._out_of_bag(model, training, draws, seeds + fresh) if wants_oob else {}
+        if not ccp_alpha:
+            warn_if_unsplit(model.trees, settings)
+        counts = map(draws.counts, seeds + fresh)
+        scores = out_of_bag(model, training, counts, self.oob_score) if wants_oob else {}
         self._set_fitted(
             model, _seeds=seeds + fresh, _draws=draws, _max_features=settings.max_features, **scores
         )
@@ -116,38 +121,6 @@ class Forest(Ensemble):
                 "many draws; give a whole number."
             )
         return n_draws
-
-    def _out_of_bag(
-        self, model: Model, training: Training, draws: _Draws, seeds: list[int]
-    ) -> dict[str, Any]:
-        from sklearn import metrics
-
-        n_rows = training.x.shape[0]
-        sums, votes = np.zeros((n_rows, model.trees[0]._core.width)), np.zeros((n_rows, 1))
-        for tree, seed in zip(model.trees, seeds, strict=True):
-            unseen = (draws.counts(seed) == 0)[:, None]
-            sums += unseen * tree._core.predict(training.x, 1).reshape(sums.shape)
-            votes += unseen
-        scored = votes[:, 0] > 0
-        if not scored.all():
-            warnings.warn(
-                "Some inputs do not have OOB scores, and are left out of oob_score_. Use more trees.",
-                stacklevel=3,
-            )
-        values = np.full((training.n_rows, sums.shape[1]), np.nan)
-        rows = np.flatnonzero(scored) if training.kept is None else training.kept[scored]
-        values[rows] = sums[scored] / votes[scored]
-        truth, score = training.targets.squeezed[scored], self.oob_score
-        if model.classes is None:
-            predicted, attributes = model._answers(values[rows]), {"oob_prediction_": model._answers(values)}
-            score = score if callable(score) else metrics.r2_score
-        else:
-            blocks = model._by_output(values)
-            predicted = np.column_stack([block[rows].argmax(axis=1) for block in blocks]).reshape(truth.shape)
-            stacked = np.dstack(blocks) if len({block.shape for block in blocks}) == 1 else blocks
-            attributes = {"oob_decision_function_": values if len(blocks) == 1 else stacked}  # type: ignore[dict-item]
-            score = score if callable(score) else _share_right
-        return attributes | {"oob_score_": score(truth, predicted) if scored.any() else np.nan}
 
     def _make_members(self) -> list[Any]:
         members = zip(self.model_.trees, self._seeds, strict=True)
@@ -178,7 +151,3 @@ class Forest(Ensemble):
         return hstack([tree._decision_path(x) for tree in trees]).tocsr(), np.cumsum(
             [0, *(tree.node_count for tree in trees)]
         )
-
-
-def _share_right(truth: Array, predicted: Array) -> float:
-    return float((truth == predicted).reshape(len(truth), -1).all(axis=1).mean())

@@ -52,6 +52,7 @@ def cart_settings(estimator: Any, training: Training, random_cuts: bool) -> Sett
     settings.max_leaf_nodes = _checks.optional_whole("max_leaf_nodes", estimator.max_leaf_nodes, 2)
     settings.max_features = _max_features(estimator.max_features, n_features)
     settings.monotonic = _monotonic(getattr(estimator, "monotonic_cst", None), training)
+    settings.category_penalty = _checks.real("category_penalty", estimator.category_penalty)
     settings.random_cuts = random_cuts
     return settings
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 from sklearn.utils import Bunch, metadata_routing
 
 from .. import _checks, _core
+from .._category_penalty import warn_if_unsplit
 from .._input.features import Algorithm
 from .._model import Model
 from .._plugins.pruner import PruningContext, as_pruner, run_pruner
@@ -69,9 +70,8 @@ class SingleTree(Estimator):
         plain = PruningContext(*data)
         can_raise = training.stats is None and not settings.monotonic
         given = None if training.kept is None else (training.n_rows, training.kept)
-        return grow(None), PruningContext(
-            *data, grow, training.engine_criterion if can_raise else None, given
-        )
+        raising = training.engine_criterion if can_raise else None
+        return grow(None), PruningContext(*data, grow, raising, given, training.criterion_name)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True, *, side_data: Any = None
@@ -93,6 +93,7 @@ class SingleTree(Estimator):
         pruner = None if self.pruning is None else as_pruner(self.pruning, self._task)
         training, settings, trainer = self._read(X, y, sample_weight, side_data)
         tree, context = self._grow(training, trainer, settings, again=pruner is not None)
+        warn_if_unsplit([tree], settings)
         if pruner is not None:
             tree = run_pruner(pruner, tree, context)
         if ccp_alpha > 0:

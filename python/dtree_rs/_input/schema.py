@@ -89,8 +89,10 @@ class Schema:
     def name(self, index: int) -> str:
         return f"feature_{index}" if self.names is None else self.names[index]
 
-    def categorical_mask(self) -> list[bool]:
-        return [self.feature(index).is_categorical for index in range(self.n_features if self.special else 0)]
+    def n_levels(self) -> list[int | None]:
+        """For the engine: each categorical feature's number of levels, or nothing if all are numbers."""
+        features = map(self.feature, range(self.n_features if self.special else 0))
+        return [len(one.codes) if one.is_categorical else None for one in features]
 
     def encode(self, data: Any, owner: str = "Model") -> Encoded:
         """New rows, with their columns matched by name or else by position."""

@@ -71,7 +71,12 @@ def _look_up(wanted: dict[Any, Any], classes: Array) -> Floats:
 
 def rows_with_weight(weights: Floats | None) -> Array | None:
     """The rows that exist, or None if all do."""
-    if weights is None or weights.all():
+    if weights is None:
+        return None
+    with np.errstate(over="ignore"):
+        if np.isinf(weights.sum()):
+            raise ValueError("Sample weights, times any class weights, add up to more than float64 holds.")
+    if weights.all():
         return None
     if not weights.any():
         raise ValueError(

@@ -29,6 +29,8 @@ class PruningContext:
     """The criterion that can describe a raised subtree from its class weights, if there is one."""
     _given: tuple[int, Array] | None = None
     """If rows were dropped, how many the user gave and which of them are here."""
+    _criterion: str = "impurity"
+    """The name of the criterion that grew the tree."""
     fitted: dict[str, Any] = field(default_factory=dict)
     """Attributes to set on the estimator. Their names end in an underscore."""
 

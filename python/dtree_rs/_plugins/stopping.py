@@ -9,7 +9,7 @@ from .. import _checks
 from .._conditions import Condition, Test
 from .._input.schema import Schema
 from .._input.targets import Targets
-from .._types import Array
+from .._types import Array, Floats
 from .base import overrides
 from .registry import resolve
 from .stopping_rule import FunctionRule, Node, Split, StoppingRule
@@ -32,7 +32,10 @@ def as_rules(value: Any) -> list[StoppingRule]:
 
 
 class Adapter:
-    """`kept` maps the engine's rows to the user's."""
+    """`kept` maps the engine's rows to the user's, and a node searches `n_searched` features.
+
+    `observations` are the rows' counts, where the weights that the engine has are no counts.
+    """
 
     def __init__(
         self,
@@ -40,13 +43,16 @@ class Adapter:
         schema: Schema,
         targets: Targets,
         kept: Array | None,
+        *,
         count_scale: float,
+        n_searched: int,
+        observations: Floats | None,
     ) -> None:
         self._stoppers = [rule for rule in rules if overrides(rule, StoppingRule, "stop")]
         self._rejecters = [rule for rule in rules if overrides(rule, StoppingRule, "reject")]
         self._schema, self._kept, self._count_scale = schema, kept, count_scale
         self._task = "regression" if targets.classes is None else "classification"
-        self._n_outputs = targets.y.shape[1]
+        self._targets, self._n_searched, self._observations = targets, n_searched, observations
         self._origins: dict[int, _Origin] = {}
 
     def _node(self, fields: _Fields, origin: _Origin) -> Node:
@@ -62,6 +68,11 @@ class Adapter:
                 conditions.append(test.conditions(self._schema)[branch])
             return conditions[::-1]
 
+        def class_counts() -> Array:
+            if self._observations is None:
+                return stats * self._count_scale
+            return np.bincount(self._targets.y[rows, 0], self._observations[rows], len(stats))
+
         return Node(
             depth,
             n_samples,
@@ -71,9 +82,10 @@ class Adapter:
             stats,
             self._count_scale,
             self._task,
-            self._n_outputs,
+            self._targets.y.shape[1],
             original_rows,
             path,
+            class_counts,
         )
 
     def stop(self, fields: _Fields) -> bool:
@@ -93,9 +105,9 @@ class Adapter:
         node, categories = self._node(fields, origin), test.categories(self._schema)
         threshold = test.threshold if categories is None else None
         nodes = [self._node(child, way) for child, way in filled]
-        split = Split(
-            test.feature, self._schema.name(test.feature), threshold, categories, split_fields[1], nodes
-        )
+        _, gain, n_candidates = split_fields
+        name = self._schema.name(test.feature)
+        split = Split(test.feature, name, threshold, categories, gain, nodes, n_candidates, self._n_searched)
         return _any("reject", ((rule, rule.reject(node, split)) for rule in self._rejecters))
 
 

@@ -28,6 +28,7 @@ class Node:
     n_outputs: int
     _rows: Callable[[], Array] = field(repr=False)
     _path: Callable[[], list[Condition]] = field(repr=False)
+    _class_counts: Callable[[], Floats] = field(repr=False)
 
     @cached_property
     def rows(self) -> Array:
@@ -52,6 +53,10 @@ class Split:
     gain: float
     children: list[Node]
     """The branches that hold rows."""
+    n_candidates: float
+    """How many splits the feature has at this node."""
+    _n_searched: int = field(repr=False)
+    """How many features the node searched."""
 
 
 class StoppingRule(Plugin):

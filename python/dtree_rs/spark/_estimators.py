@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 from pyspark.ml import Estimator
-from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, MLWriter
+from pyspark.ml.util import DefaultParamsReadable, DefaultParamsReader, DefaultParamsWritable, MLWriter
 from pyspark.sql import Column, DataFrame, types
 
 from .. import _checks
+from .._category_penalty import warn_if_unsplit
 from .._model import Model
 from .._plugins.scoring import as_criterion, impurity_name, native_name
 from .._settings import Settings
@@ -15,7 +16,7 @@ from .._tree import Tree
 from ._blocks import Job
 from ._growth import grow
 from ._models import DecisionTreeClassificationModel, DecisionTreeRegressionModel, TreeModel
-from ._params import ClassifierParams, RegressorParams
+from ._params import ClassifierParams, RegressorParams, set_saved_params
 from ._rows import Reader, feature_columns, field_of, named
 from ._survey import MAX_BINS, survey
 
@@ -53,6 +54,13 @@ def _merge_same_class(tree: Tree) -> Tree:
     return tree.collapse(np.flatnonzero(answers != mixed))
 
 
+class _Reader(DefaultParamsReader[Any]):
+    def load(self, path: str) -> Any:
+        estimator = super().load(path)
+        set_saved_params(estimator, self.loadMetadata(path, self.sparkSession))
+        return estimator
+
+
 class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["_Tree"]):
     _model: type[TreeModel]
 
@@ -73,6 +81,10 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
             )
         return super().write()
 
+    @classmethod
+    def read(cls) -> DefaultParamsReader["_Tree"]:
+        return _Reader(cls)
+
     def _fit(self: Any, dataset: DataFrame) -> TreeModel:
         get, classifies = self._get, self._task == "classification"
         criterion = as_criterion(
@@ -88,6 +100,7 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
             min_weight_fraction_leaf=_checks.real(
                 "minWeightFractionPerNode", get("minWeightFractionPerNode"), 0, 0.5
             ),
+            category_penalty=_checks.real("categoryPenalty", get("categoryPenalty")),
         )
         max_bins, min_gain = (
             int(_checks.real("maxBins", get("maxBins"), 2, MAX_BINS, "[]")),
@@ -108,6 +121,7 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
         ):
             raise ValueError("Poisson regression needs labels that are not negative, and not all zero.")
         tree = grow(rows, job, max_local_rows, megabytes * 2**20)
+        warn_if_unsplit([tree], settings)
         tree = tree.collapse(np.flatnonzero(tree.gain < min_gain))
         tree = _merge_same_class(tree) if get("pruneTree") else tree
         classes = (np.arange(float(job.n_classes[0])),) if classifies else None
@@ -116,7 +130,7 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
 
 
 class DecisionTreeClassifier(_Tree, ClassifierParams):
-    """A classification tree with MLlib's parameters, and `featuresCols` and `maxLocalRows`.
+    """A classification tree with MLlib's parameters, `featuresCols`, `categoryPenalty` and `maxLocalRows`.
 
     `impurity` also takes our criterion names and objects. `explainParams()` lists everything.
     """

@@ -21,7 +21,7 @@ from .. import _files
 from .._export.text import export_text
 from .._model import Model
 from .._types import Array
-from ._params import ClassifierParams, RegressorParams, TreeParams
+from ._params import ClassifierParams, RegressorParams, TreeParams, set_saved_params
 from ._scoring import add_columns, mapped
 
 _PIECE = 2**22
@@ -170,5 +170,5 @@ class _Reader(MLReader[Any]):
         )
         instance = self.kind(_files.read(io.BytesIO(data), len(data), path))
         instance._resetUid(metadata["uid"])
-        DefaultParamsReader.getAndSetParams(instance, metadata)
+        set_saved_params(instance, metadata)
         return instance

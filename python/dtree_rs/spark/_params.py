@@ -1,8 +1,9 @@
-"""MLlib's tree parameters, and the two that are ours."""
+"""MLlib's tree parameters, and those that are ours."""
 
 from typing import Any
 
 from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.util import DefaultParamsReader
 
 _SHARED: dict[str, tuple[Any, Any, str]] = {
     "featuresCol": ("features", TypeConverters.toString, "a column of vectors or arrays"),
@@ -22,6 +23,7 @@ _SHARED: dict[str, tuple[Any, Any, str]] = {
     "minInfoGain": (0.0, TypeConverters.toFloat, "the least gain of a split"),
     "maxMemoryInMB": (256, TypeConverters.toInt, "the memory for one task's histograms"),
     "maxLocalRows": (1_000_000, TypeConverters.toInt, "nodes with no more rows are finished by one task"),
+    "categoryPenalty": (1.0, TypeConverters.toFloat, "scales what a feature with over 10 levels pays"),
     "cacheNodeIds": (False, TypeConverters.toBoolean, "accepted as in MLlib; it has no effect"),
     "checkpointInterval": (10, TypeConverters.toInt, "accepted as in MLlib; it has no effect"),
     "seed": (0, TypeConverters.toInt, "accepted as in MLlib; nothing is random"),
@@ -72,3 +74,9 @@ class ClassifierParams(TreeParams, table=_SHARED | _CLASSIFIER):
 
 class RegressorParams(TreeParams, table=_SHARED | _REGRESSOR):
     _task = "regression"
+
+
+def set_saved_params(instance: Any, metadata: dict[str, Any]) -> None:
+    """A parameter that the saving release lacked gets the value that gives that release's results."""
+    instance._setDefault(categoryPenalty=0.0)
+    DefaultParamsReader.getAndSetParams(instance, metadata)

@@ -51,9 +51,10 @@ class Pass:
         return slots[self.tree._core.apply(matrix, 1)]
 
     def count(self, blocks: Iterable[Block], forward: bool = False) -> Iterable[tuple[int, Any]]:
-        """Each node's histogram and range of labels. With `forward`, the blocks go on too, as `BLOCK`."""
+        """Each node's histogram, moments and range of labels. With `forward`, the blocks go on as `BLOCK`."""
         job, n_nodes = self.job, len(self.nodes)
         cells: Any = 0.0
+        moments: Any = 0.0
         # The last place takes the rows of other nodes, whose slot is -1.
         low, high = np.full(n_nodes + 1, np.inf), np.full(n_nodes + 1, -np.inf)
         centres = np.array([*(node.centre for node in self.nodes.values()), 0.0])
@@ -63,33 +64,44 @@ class Pass:
             stats = None if by_class else job.adapter(y - centres[slots]).stats
             sample = job.targets(y).sample(block.weights, stats)
             cells += _core.count_bins(matrix, sample, slots, n_nodes, job.survey.n_bins)
+            moments += _core.count_moments(sample, slots, n_nodes).reshape(n_nodes, -1, 4)
             np.minimum.at(low, slots, y)
             np.maximum.at(high, slots, y)
             if forward:
                 yield BLOCK, block
         for slot, node in enumerate(self.nodes):
             if low[slot] <= high[slot]:
-                yield node, (cells.reshape(n_nodes, -1)[slot], low[slot], high[slot])
+                yield node, (cells.reshape(n_nodes, -1)[slot], moments[slot], low[slot], high[slot])
 
-    def split(self, node: int, parts: Iterator[tuple[Floats, float, float]]) -> Outcome:
+    def split(self, node: int, parts: Iterator[tuple[Floats, Floats, float, float]]) -> Outcome:
         job, n_bins = self.job, self.job.survey.n_bins
-        cells, low, high = next(parts)
+        cells, moments, low, high = next(parts)
         for part in parts:
-            cells, low, high = cells + part[0], min(low, part[1]), max(high, part[2])
+            cells, moments, low, high = (
+                cells + part[0],
+                moments + part[1],
+                min(low, part[2]),
+                max(high, part[3]),
+            )
         bins = cells.reshape(sum(n_bins) + len(n_bins), -1)
         features = np.split(bins, np.cumsum(np.add(n_bins, 1))[:-1])
         totals = features[0].sum(axis=0)
         if low == high:
             return Outcome(totals)
         # The built-in regression criteria score from the sum of y alone.
-        scored = bins[:, [0, 1, 3]] if native_name(job.criterion) and not job.reader.classifies else bins
+        scored = bins
+        if native_name(job.criterion) and not job.reader.classifies:
+            scored, moments = bins[:, [0, 1, 3]], moments[1]
         (shape, criterion), layout = (
             job.engine(np.array([low]), None),
-            (n_bins, job.survey.schema.categorical_mask()),
+            (n_bins, job.survey.schema.n_levels()),
         )
         settings = replace(job.settings, origin=self.nodes[node][:2])
         scales = job.survey.weight, totals[-1] if job.is_centred else 0.0
-        if (best := _core.split_bins(scored.ravel(), layout, shape, scales, settings, criterion)) is None:
+        best = _core.split_bins(
+            scored.ravel(), moments.ravel().tolist(), layout, shape, scales, settings, criterion
+        )
+        if best is None:
             return Outcome(totals)
         test, own = Test(*best[0][0]), features[best[0][0][0]]
         branches = (np.arange(len(own)) > test.threshold).astype(int)
@@ -119,5 +131,5 @@ class Pass:
         settings = replace(job.settings, origin=self.nodes[node][:2], min_weight_fraction_leaf=share)
         sample, criterion = job.engine(block.y, block.weights)
         schema: Schema = job.survey.schema
-        trainer = _core.Trainer(block.matrix(), schema.categorical_mask(), sample, settings, criterion, None)
+        trainer = _core.Trainer(block.matrix(), schema.n_levels(), sample, settings, criterion, None)
         return Tree(trainer.grow_once(None), schema, job.n_classes)
