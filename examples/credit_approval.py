@@ -30,7 +30,7 @@ def main() -> None:
     tree = dtree_rs.DecisionTreeClassifier(pruning="ccp_cv").fit(X, y)
     print(dtree_rs.export_text(tree))
     print(pd.DataFrame(dtree_rs.export_rules(tree)).to_string())
-    print(dtree_rs.export_sql(tree))
+    print(dtree_rs.export_sql(tree, "postgres"))
     print([step["condition"] for step in dtree_rs.explain(tree, X[:1])[0]["steps"]])
     Path("credit.html").write_text(dtree_rs.export_html(tree, X, y), encoding="utf-8")
     dtree_rs.plot_tree(tree, filled=True, rounded=True, impurity=False)

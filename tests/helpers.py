@@ -118,3 +118,56 @@ AWKWARD = [
     "年龄 ${x} __DATA__",
     "'); DROP TABLE data; --",
 ]
+
+
+def awkward():
+    """A tree that shows every awkward text as a feature and as a class, and its data."""
+    table = pd.DataFrame(np.eye(7)[:, :6], columns=AWKWARD)
+    y = [*AWKWARD, "plain"]
+    return dtree_rs.DecisionTreeClassifier().fit(table, y), table, y
+
+
+def assert_shows_awkward_text(text):
+    escaped = [one.replace("\n", "\\n") for one in AWKWARD]
+    assert [shown for shown in escaped if "".join(shown.split()) not in "".join(text.split())] == []
+
+
+def fitted(kind, seed):
+    """An estimator, and new rows with missing values and levels that it never saw."""
+    (table, y, values), new = mixed_table(seed), mixed_table(seed + 100)[0]
+    new.loc[::7, "job"] = "diver"
+    if kind == "id3":
+        table, new = (one[["job", "size", "owner", "kids"]] for one in (table, new))
+        table = table.fillna({"kids": 0})
+    if kind == "complete c45":
+        y, table = y[table.notna().all(axis=1)], table.dropna()
+    estimator = {
+        "cart": dtree_rs.DecisionTreeClassifier(),
+        "regression": dtree_rs.DecisionTreeRegressor(min_samples_leaf=2),
+        "stump": dtree_rs.DecisionTreeClassifier(min_samples_split=999),
+        "id3": dtree_rs.ID3Classifier(),
+        "c45": dtree_rs.C45Classifier(pruning=None),
+        "complete c45": dtree_rs.C45Classifier(pruning=None),
+        "forest": dtree_rs.RandomForestClassifier(5, random_state=0),
+        "boosting": dtree_rs.GradientBoostingClassifier(n_estimators=5),
+        "two-class boosting": dtree_rs.GradientBoostingClassifier(n_estimators=5, loss="exponential"),
+        "boosted regression": dtree_rs.GradientBoostingRegressor(n_estimators=5),
+    }[kind]
+    return estimator.fit(table, values if "regression" in kind else y == "top" if "two" in kind else y), new
+
+
+def near_thresholds(model, seed):
+    """Rows of the mixed table that reach each split, with values at and around its threshold."""
+    table = mixed_table(seed)[0][list(model.feature_names_in_)].astype({"kids": float})
+    tree, paths, rows = model.tree_, model.decision_path(table).tocsc(), [table[:20]]
+    for node in np.flatnonzero(np.isfinite(tree.threshold) & (tree.feature >= 0)):
+        name, threshold = table.columns[tree.feature[node]], tree.threshold[node]
+        if name == "since":
+            values = pd.Timestamp(threshold, unit="us") + pd.to_timedelta([-3600, -1, 0, 1, 3600], "s")
+        elif name in ("age", "kids"):
+            steps = np.spacing(threshold) * np.array([-1e8, -1, 0, 1, 1e8]) * (threshold != 0)
+            values = [*(threshold + steps), round(threshold, 2), round(threshold)]
+        else:
+            continue
+        rows.append(table.iloc[[paths.indices[paths.indptr[node]]] * len(values)].assign(**{name: values}))
+    return pd.concat(rows, ignore_index=True)

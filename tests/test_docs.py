@@ -1,9 +1,8 @@
 import doctest
 import importlib
-import pkgutil
 import re
 import runpy
-import shutil
+from pathlib import Path
 
 import pytest
 from pages import EXAMPLE, ROOT, run_page
@@ -13,10 +12,15 @@ import dtree_rs
 PAGES = [path.relative_to(ROOT).as_posix() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search((ROOT / page).read_text())])
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, marks=[pytest.mark.external] * page.endswith("spark.md"))
+        for page in PAGES
+        if EXAMPLE.search((ROOT / page).read_text())
+    ],
+)
 def test_examples_in_the_docs_run(page, tmp_path, monkeypatch):
-    if "pyspark" in (ROOT / page).read_text() and not shutil.which("java"):
-        pytest.skip("Java is not installed")
     monkeypatch.chdir(tmp_path)
     assert len(run_page(page)) > 2
 
@@ -28,7 +32,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_docstring_examples():
-    names = [module.name for module in pkgutil.walk_packages(dtree_rs.__path__, "dtree_rs.")]
+    root = Path(dtree_rs.__file__).parent
+    paths = [path.relative_to(root.parent) for path in root.rglob("*.py") if ">>>" in path.read_text()]
+    names = [".".join(path.with_suffix("").parts) for path in paths]
     results = [doctest.testmod(importlib.import_module(name), optionflags=doctest.ELLIPSIS) for name in names]
     assert sum(result.failed for result in results) == 0 < sum(result.attempted for result in results)
 

@@ -161,18 +161,22 @@ def test_fits_leave_no_threads_and_no_objects_behind():
         def fit():
             tree = DecisionTreeClassifier(criterion=gini, stopping="mdl", pruning="pessimistic")
             tree.fit(X[:30], y[:30]).predict(X[:9])
-        def census():
-            DecisionTreeClassifier(n_jobs=2, max_depth=3).fit(X, y)
+        def blocks():
+            # The interpreter's caches fill at a pace that depends on addresses and timing.
+            getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
             gc.collect()
-            time.sleep(0.2)
-            return np.array([status("Threads"), sys.getallocatedblocks()])
+            return sys.getallocatedblocks()
+        threads = lambda: set(os.listdir("/proc/self/task"))
         [fit() for _ in range(200)]
-        before = census()
+        earlier_threads, earlier_blocks = threads(), blocks()
         [fit() for _ in range(2000)]
-        threads, blocks = census() - before
-        print(threads, blocks < 500)
+        DecisionTreeClassifier(n_jobs=2, max_depth=3).fit(X, y)
+        # A thread that has been joined stays listed until the kernel has cleared it away.
+        while threads() - earlier_threads:
+            time.sleep(0.01)
+        print(blocks() - earlier_blocks < 500)
     """
-    assert run(code) == "0 True"
+    assert run(code) == "True"
 
 
 def test_fits_and_predictions_from_many_threads_are_right():

@@ -50,9 +50,10 @@ def test_parameters_and_defaults_are_scikit_learns(make):
     theirs = (
         getattr(sklearn.ensemble, make.__name__, None) or getattr(sklearn.tree, make.__name__)
     )().get_params()
-    assert {
-        name: value for name, value in theirs.items() if value != "deprecated"
-    }.items() <= make().get_params().items()
+    # docs/migrating.md explains these.
+    theirs.pop("categorical_features", None)
+    theirs.pop("criterion" if "Boosting" in make.__name__ else "", None)
+    assert theirs.items() <= make().get_params().items()
 
 
 def data_for(make, seed=0, n=300):

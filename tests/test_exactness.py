@@ -133,6 +133,8 @@ def test_sparse_is_dense(criterion, params, seed):
     ],
 )
 def test_same_tree_as_scikit_learn_without_ties(criterion, params):
+    if criterion == "absolute_error" and sklearn.__version__.startswith("1.7."):
+        pytest.skip("this release gets weighted medians wrong; brute force checks ours")
     X, y = (
         make_friedman1(600, noise=1, random_state=0)
         if criterion in REGRESSION

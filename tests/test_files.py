@@ -1,6 +1,5 @@
 """Saving and loading."""
 
-import contextlib
 import datetime as dt
 import json
 import os
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import column, mixed_table
+from helpers import column
 from sklearn.base import clone
 
 import dtree_rs
@@ -93,7 +92,6 @@ def test_damaged_files_raise_value_error(name, tmp_path):
         (SAVED / "1" / f"{name}.dtree").read_bytes(),
         tmp_path / "model",
     )
-    table = mixed_table(0, 20)[0]
     for _ in range(500):
         at, changed = rng.integers(len(data)), bytearray(data)
         changed[at] ^= 1 << rng.integers(8)
@@ -103,7 +101,42 @@ def test_damaged_files_raise_value_error(name, tmp_path):
                 load(path)
         # With its checksum mended, the change is either refused or leaves a model that works.
         path.write_bytes(changed[:12] + struct.pack("<I", zlib.crc32(changed[32:])) + changed[16:])
-        with contextlib.suppress(ValueError):
+        try:
             model = load(path)
-            assert len(model.predict(table)) == 20
-            assert dtree_rs.export_rules(model)
+        except ValueError:
+            continue
+        rows = rows_for(model.schema)
+        assert len(model.predict(rows)) == 20
+        assert model.is_ensemble or dtree_rs.export_rules(model)
+
+
+def rows_for(schema):
+    """The change may have renamed a column or a level."""
+
+    def values(about):
+        if about.levels is not None:
+            return np.resize(np.array([*about.levels, None], object), 20)
+        return (
+            np.arange(0, 2 * 10**15, 10**14).astype("M8[us]")
+            if about.kind == "datetime"
+            else np.arange(20.0) ** 1.5
+        )
+
+    return {schema.name(index): values(schema.feature(index)) for index in range(schema.n_features)}
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (path := tmp_path / "model").write_text("old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        save(DecisionTreeClassifier().fit(column(0, 1), [0, 1]), path)
+    assert path.read_text() == "old"
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can give a file away")
+def test_a_file_keeps_its_owner_and_mode(tmp_path):
+    (path := tmp_path / "model").write_text("old")
+    os.chown(path, 1234, 5678)
+    path.chmod(0o640)
+    save(DecisionTreeClassifier().fit(column(0, 1), [0, 1]), path)
+    assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (1234, 5678, 0o640)

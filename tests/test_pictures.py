@@ -4,21 +4,22 @@ import io
 import itertools
 import shutil
 import subprocess
+import warnings
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import AWKWARD, DEFAULTS, LOANS, column, mixed_table
-from playwright.sync_api import sync_playwright
+from helpers import DEFAULTS, LOANS, assert_shows_awkward_text, awkward, column, mixed_table
+from matplotlib import font_manager
+from pages import run_page
 from sklearn.datasets import load_iris
 
 import dtree_rs
 from dtree_rs import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier, export_text
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
-SHOWN = [text.replace("\n", "\\n") for text in AWKWARD]
 
 
 @pytest.fixture(autouse=True)
@@ -27,21 +28,10 @@ def close_figures():
     plt.close("all")
 
 
-def awkward():
-    """A tree that shows every awkward text as a feature and as a class, and its data."""
-    table = pd.DataFrame(np.eye(7)[:, :6], columns=AWKWARD)
-    y = [*AWKWARD, "plain"]
-    return DecisionTreeClassifier().fit(table, y), table, y
-
-
 def texts_of(svg):
     return " ".join(
         element.text or "" for element in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
     )
-
-
-def assert_shows_awkward_text(text):
-    assert [shown for shown in SHOWN if "".join(shown.split()) not in "".join(text.split())] == []
 
 
 def test_text_of_the_loan_tree():
@@ -62,15 +52,18 @@ def test_text_of_the_loan_tree():
     ("below", "above", "decimals", "shown"),
     [
         (1, 2, None, "1.5"),
-        (1.234, 9.876, None, "6"),
-        (70, 85, None, "80"),
+        (23.13, 24.11, None, "23.62"),
+        (1 / 3, 2 / 3 + 0.1, None, "0.55"),
+        (1, 4 / 3, None, "1.16667"),
+        (1e6, 1e6 + 1, None, "1000000.5"),
+        (70, 85, None, "77.5"),
         (-1, 1, None, "0"),
         (1.9, 3, 2, "2.45"),
         (1, 1.001, 2, "1.0005"),
         (1e-20, 3e-20, None, "2e-20"),
     ],
 )
-def test_thresholds_have_the_fewest_digits_that_separate(below, above, decimals, shown):
+def test_thresholds_have_six_digits_or_as_many_as_separate(below, above, decimals, shown):
     assert (
         export_text(DecisionTreeClassifier().fit(column(below, above), [0, 1]), decimals=decimals).split()[3]
         == shown
@@ -143,65 +136,53 @@ def test_the_pruning_curve_has_error_bars():
     assert dtree_rs.plot_pruning_path(model.model_).get_ylabel() == "training impurity"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+def test_c45_shows_the_threshold_that_it_applies():
+    for dtype in (np.float64, np.float32):
+        model = C45Classifier().fit(np.array([[0.3], [0.36], [0.403], [0.5]], dtype), [0, 0, 1, 1])
+        assert export_text(model).split()[3] == "0.36"
 
 
-@pytest.fixture
-def page(browser):
-    page, problems = browser.new_page(offline=True), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("request", lambda request: problems.append(request))
-    yield page
-    page.close()
-    assert problems == []
+def test_a_long_set_of_levels_is_counted_and_still_says_missing():
+    levels = [f"level number {code}" for code in range(100)]
+    X, y = {"x": [*levels, *[None] * 9]}, [0] * 60 + [1] * 49
+    source = dtree_rs.export_graphviz(DecisionTreeClassifier(category_penalty=0).fit(X, y))
+    assert "and 57 more} or missing" in source.replace("\\n", " ")
 
 
-def test_the_page_shows_awkward_text_and_folds(page):
-    page.set_content(dtree_rs.export_html(*awkward()))
-    assert_shows_awkward_text(page.text_content("#tree"))
-    assert (page.locator("#bold").count(), page.locator(".node").count(), page.locator(".chart").count()) == (
-        0,
-        13,
-        6,
+def test_weighted_figures_say_so_and_decisions_are_not_shares():
+    X, y = np.arange(20)[:, None], np.arange(20) % 7 == 6
+    plain, weighted = (
+        DecisionTreeClassifier(max_depth=1, class_weight=one).fit(X, y) for one in (None, "balanced")
     )
-    page.click("#node-0 button")
-    assert page.locator(".node").count() == 1
+    assert ["weighted value" in dtree_rs.export_graphviz(one) for one in (plain, weighted)] == [False, True]
+    assert [dtree_rs.export_rules(one)[0].get("weighted") for one in (plain, weighted)] == [None, True]
+    costs = DecisionTreeClassifier(criterion=run_page("docs/recipes.md")["Costs"](), max_depth=1)
+    costs.fit(X, y, side_data=np.column_stack([20 * y, ~y]))
+    assert "confidence" not in dtree_rs.export_rules(costs)[0]
+    assert "leaf_value = [0, 1]" in dtree_rs.export_graphviz(costs)
+    assert "values: [0.00, 1.00]" in export_text(costs, show_weights=True)
 
 
-@pytest.mark.parametrize("make", [DecisionTreeClassifier, C45Classifier])
-def test_the_form_traces_a_row_to_its_prediction(page, make):
-    table, y, _ = mixed_table(0)
-    model = make().fit(table, y)
-    page.set_content(dtree_rs.export_html(model, table, y))
-    for index in range(8):
-        for field in page.locator("#fields [name]").all():
-            value = table.astype(object).iloc[index, int(field.get_attribute("name"))]
-            if field.evaluate("field => field.tagName") == "SELECT":
-                field.select_option(label="(missing)" if pd.isna(value) else repr(value))
-            else:
-                field.fill(
-                    ""
-                    if pd.isna(value)
-                    else f"{value:%Y-%m-%dT%H:%M}"
-                    if isinstance(value, pd.Timestamp)
-                    else str(value)
-                )
-        page.click("#form button")
-        row = table[index : index + 1]
-        assert (
-            page.text_content("#result") == f"{model.predict(row)[0]} ({model.predict_proba(row).max():.1%})"
-        )
-        assert page.locator(".traced").count() == model.decision_path(row).nnz
+def test_fill_colors():
+    model = DecisionTreeClassifier().fit(column(0, 1), [0, 1])
+    source = dtree_rs.export_graphviz(model, filled=True, fill_colors=["red", (0, 0, 1)])
+    assert source.index('"#ff3333"') < source.index('"#3333ff"')
+    with pytest.raises(ValueError, match="fill_colors has 1 elements"):
+        dtree_rs.plot_tree(model, fill_colors=["red"])
 
 
-def test_a_large_page_builds_only_what_is_unfolded(page):
-    X = np.arange(5001)[:, None]
-    page.set_content(dtree_rs.export_html(DecisionTreeRegressor().fit(X, X[:, 0]), X))
-    assert page.locator(".node").count() < 100
-    page.click("#unfold")
-    assert page.locator(".node").count() == 10_001
+@pytest.mark.skipif(
+    not any("CJK" in path for path in font_manager.findSystemFonts()), reason="needs Noto CJK"
+)
+def test_chinese_names_are_drawn():
+    X, y = pd.DataFrame({"年龄": [1, 2, 3, 4], "城市": ["北京", "上海"] * 2}), ["是", "否", "否", "否"]
+    model = DecisionTreeClassifier().fit(X, y)
+    with warnings.catch_warnings(action="error"):
+        for draw in (
+            dtree_rs.plot_tree,
+            dtree_rs.plot_importances,
+            lambda one: dtree_rs.plot_regions(one, X, y),
+        ):
+            draw(model)
+            plt.savefig(file := io.BytesIO())
+            assert file.tell() > 0

@@ -87,7 +87,7 @@ def test_entry_point_names_and_objects_work_in_workers():
 
 
 def run(code, folder):
-    environment = os.environ | {"PYTHONPATH": str(folder)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],
         env=environment,

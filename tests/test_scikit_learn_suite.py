@@ -20,11 +20,38 @@ DELIBERATE = {
             "test_error",
             "test_min_sample_split_1_error",
             "test_sample_weight_invalid",
+            "test_invalid_categorical",
+            "test_fit_categorical_with_monotonic_constraint",
         ],
         "the error is worded differently",
     ),
     **dict.fromkeys(
-        ["test_build_pruned_tree_py", "test_build_pruned_tree_infinite_loop"], "uses the private Cython tree"
+        [
+            "test_fit_categorical_with_absolute_error",
+            "test_missing_values_raises",
+            "test_predict_sparse_int64_indices_raises",
+            "test_decision_tree_best_splitter_rejects_categorical_limits",
+        ],
+        "this is not refused",
+    ),
+    **dict.fromkeys(
+        [
+            "test_random_splitter_high_cardinality_categorical",
+            "test_random_splitter_categorical_no_empty_child_underfitting",
+        ],
+        "levels of one row each are not split",
+    ),
+    "test_missing_values_best_splitter_on_equal_nodes_no_missing": "the first level goes right",
+    **dict.fromkeys(
+        [
+            "test_build_pruned_tree_py",
+            "test_build_pruned_tree_infinite_loop",
+            "test_fit_categorical_raw_labels_are_reencoded",
+            "test_fit_categorical_missing_values",
+            "test_categorical_preprocessor_preserves_feature_order",
+            "test_categorical_features_mixed_containers",
+        ],
+        "uses private attributes",
     ),
 }
 SWAP = """

@@ -2,16 +2,15 @@
 
 import ast
 import re
-import sqlite3
 
-import duckdb
 import numpy as np
 import onnx
 import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import AWKWARD, column, mixed_table
+import sklearn
+from helpers import AWKWARD, column, fitted, mixed_table, near_thresholds
 from reference import problem
 from sklearn.datasets import load_breast_cancer
 
@@ -20,93 +19,10 @@ from dtree_rs import (
     C45Classifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
-    ID3Classifier,
     export_rules,
-    export_sql,
     to_onnx,
     to_sklearn,
 )
-
-
-def fitted(kind, seed):
-    """An estimator, and new rows with missing values and levels that it never saw."""
-    (table, y, values), new = mixed_table(seed), mixed_table(seed + 100)[0]
-    new.loc[::7, "job"] = "diver"
-    if kind == "id3":
-        table, new = (one[["job", "size", "owner", "kids"]] for one in (table, new))
-        table = table.fillna({"kids": 0})
-    if kind == "complete c45":
-        y, table = y[table.notna().all(axis=1)], table.dropna()
-    estimator = {
-        "cart": DecisionTreeClassifier(),
-        "regression": DecisionTreeRegressor(min_samples_leaf=2),
-        "stump": DecisionTreeClassifier(min_samples_split=999),
-        "id3": ID3Classifier(),
-        "c45": C45Classifier(pruning=None),
-        "complete c45": C45Classifier(pruning=None),
-        "forest": dtree_rs.RandomForestClassifier(5, random_state=0),
-        "boosting": dtree_rs.GradientBoostingClassifier(n_estimators=5),
-        "two-class boosting": dtree_rs.GradientBoostingClassifier(n_estimators=5, loss="exponential"),
-        "boosted regression": dtree_rs.GradientBoostingRegressor(n_estimators=5),
-    }[kind]
-    return estimator.fit(table, values if "regression" in kind else y == "top" if "two" in kind else y), new
-
-
-def run_sql(model, table, dialect):
-    connection = sqlite3.connect(":memory:") if dialect == "sqlite" else duckdb.connect()
-    if dialect == "sqlite":
-        table.to_sql("data", connection, index=False)
-    else:
-        connection.register("data", pl.from_pandas(table, nan_to_null=dialect == "ansi").to_arrow())
-    return [row[0] for row in connection.execute(f"SELECT {export_sql(model, dialect)} FROM data").fetchall()]
-
-
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "ansi", "postgres"])
-@pytest.mark.parametrize("kind", ["cart", "regression", "stump", "id3", "complete c45"])
-@pytest.mark.parametrize("seed", range(3))
-def test_sql(kind, seed, dialect):
-    """DuckDB also reads the ANSI and Postgres dialects."""
-    model, new = fitted(kind, seed)
-    expected = model.predict(new).tolist()
-    if kind == "complete c45":
-        spread = [any(step["share"] < 1 for step in row["steps"]) for row in dtree_rs.explain(model, new)]
-        expected = [None if blended else label for blended, label in zip(spread, expected, strict=True)]
-    assert run_sql(model, new, dialect) == (
-        pytest.approx(expected, rel=1e-15) if kind == "regression" else expected
-    )
-
-
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
-@pytest.mark.parametrize("shape", ["chain", "bushy", "float32 neighbours", "zoned times"])
-def test_sql_of_hard_trees(shape, dialect):
-    x = {
-        "chain": np.arange(1500),
-        "bushy": np.arange(2**12),
-        "float32 neighbours": np.float32(0.1) + np.arange(20, dtype=np.float32) * np.spacing(np.float32(0.1)),
-        "zoned times": pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Paris"),
-    }[shape]
-    table, y = pd.DataFrame({"x": x}), np.arange(len(x)) % (2 if shape == "chain" else len(x))
-    assert run_sql(DecisionTreeRegressor().fit(table, y), table, dialect) == y.tolist()
-
-
-def test_sql_of_durations():
-    table = pd.DataFrame({"wait": pd.to_timedelta([-5, -1, 3, 10**6, None], "s")})
-    model = DecisionTreeClassifier().fit(table, range(5))
-    assert run_sql(model, table, "duckdb") == list(range(5))
-    with pytest.raises(ValueError, match="durations of 'wait'"):
-        export_sql(model, "sqlite")
-
-
-def test_sql_refuses_fractional_missing_values():
-    with pytest.raises(ValueError, match=r"fractional missing values.*'age'"):
-        export_sql(fitted("c45", 0)[0])
-
-
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
-def test_awkward_text_stays_text_in_sql(dialect):
-    table = pd.DataFrame({name: np.roll(AWKWARD, shift) for shift, name in enumerate(AWKWARD)})
-    for name in AWKWARD:
-        assert run_sql(DecisionTreeClassifier().fit(table[[name]], AWKWARD), table, dialect) == AWKWARD
 
 
 def run_onnx(model, X, **options):
@@ -272,9 +188,64 @@ def test_shap_and_dtreeviz_read_the_converted_tree():
 
 def test_to_sklearn_names_what_it_cannot_express():
     for model, cause in [
-        (fitted("cart", 0)[0], "categories of 'job'"),
+        (DecisionTreeClassifier().fit({"at": np.array([0, 1], "M8[D]")}, [0, 1]), "datetime values of 'at'"),
+        (
+            DecisionTreeClassifier(category_penalty=0).fit(
+                {"id": [f"c{one}" for one in range(300)]}, [0, 1] * 150
+            ),
+            "categories of 'id'",
+        ),
         (DecisionTreeClassifier().fit(column(1, 1 + 1e-12), [0, 1]), "'feature_0'.*finer than float32"),
         (C45Classifier().fit(column(1, 2, 3, 4, 5, 6), [0, 0, 0, 1, 1, 1]), "fractional"),
     ]:
         with pytest.raises(ValueError, match=cause):
             to_sklearn(model)
+
+
+@pytest.mark.parametrize(
+    "make", [DecisionTreeClassifier, DecisionTreeRegressor, dtree_rs.RandomForestClassifier]
+)
+@pytest.mark.filterwarnings("error")
+def test_to_sklearn_with_categories(make):
+    (table, y, values), new = mixed_table(0), mixed_table(1)[0].drop(columns="since")
+    new.loc[::7, "job"] = "diver"
+    ours = make().fit(table.drop(columns="since"), values if make is DecisionTreeRegressor else y)
+    if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 10):
+        with pytest.raises(ValueError, match="categories of 'job'"):
+            to_sklearn(ours)
+    else:
+        new = new.assign(age=new["age"] + 0.01, kids=new["kids"].astype(float))
+        np.testing.assert_array_equal(to_sklearn(ours).apply(new), ours.apply(new))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_to_sklearn_sends_a_row_on_the_threshold_our_way(dtype):
+    X, rows = np.arange(1, 100, 2).astype(dtype)[:, None] / 10, np.arange(100).astype(dtype)[:, None] / 10
+    ours = DecisionTreeRegressor().fit(X, X[:, 0])
+    rows = rows if dtype == np.float32 else np.r_[X, ours.tree_.threshold[:, None], [[0.2]]]
+    np.testing.assert_array_equal(to_sklearn(ours).predict(rows), ours.predict(rows))
+
+
+@pytest.mark.parametrize("kind", ["cart", "regression", "id3", "complete c45"])
+@pytest.mark.parametrize("seed", range(3))
+def test_at_and_around_every_threshold_what_is_shown_is_true(kind, seed):
+    model = fitted(kind, seed)[0]
+    rows = near_thresholds(model, seed)
+    assert run_onnx(model, rows)[0].tolist() == model.predict(rows).tolist()
+    rules = {rule["node"]: rule for rule in export_rules(model)}
+    for row, explained in zip(rows.to_dict("records"), dtree_rs.explain(model, rows), strict=True):
+        steps = [step for step in explained["steps"] if step["share"] == 1]
+        assert all(meets(step["condition"], row) for step in steps)
+        if steps == explained["steps"] and (rule := rules.get(steps[-1]["node"])):
+            assert all(meets(term, row) for term in rule["rule"].split(" and "))
+            assert rule["prediction"] == explained["prediction"]
+
+
+def test_labels_that_are_bytes_are_written_as_their_text():
+    X, y = np.array([[0.0], [1.0]]), np.array([b"no", b"yes"])
+    model = DecisionTreeClassifier().fit(X, y)
+    assert model.score(X, y) == model.score(X, y.astype(object)) == 1
+    assert model.score(X, [b"no", b"no"], [1, 3]) == 0.25
+    assert "class: yes" in dtree_rs.export_text(model)
+    assert "ELSE 'yes'" in dtree_rs.export_sql(model, "duckdb")
+    assert run_onnx(model, X)[0].tolist() == ["no", "yes"]

@@ -76,8 +76,6 @@ def test_columns_match_by_name_and_levels_by_value():
         (lambda table: table.drop(columns="home"), "lacks.*'home'"),
         (lambda table: table.astype({"income": str}), "'income' held number.*text"),
         (lambda table: table.assign(home=1), "'home' held text.*number"),
-        (lambda table: table.assign(home=table["home"].str.upper()), "'home' holds none.*'YES'|'NO'"),
-        (lambda table: table.assign(home=" " + table["home"]), "'home' holds none"),
     ],
 )
 def test_a_changed_column_is_named(change, cause):
@@ -98,6 +96,11 @@ def test_unseen_levels_go_the_way_of_missing_values():
         (lambda value: f"{value:,.0f}", "numbers written as text"),
         (lambda value: f"{value:,.0f}".replace(",", "\u202f"), "numbers written as text"),
         (lambda value: f"${value:,.2f}", "numbers written as text"),
+        (lambda value: f"₹{value:.2f}", "numbers written as text"),
+        (lambda value: f"USD {value:,.2f}", "numbers written as text"),
+        (lambda value: f"R$ {value:.0f}", "numbers written as text"),
+        (lambda value: f"{1990 + int(value) % 30}-{1 + int(value) // 30 % 12:02}", "dates written as text"),
+        (lambda value: f"{int(value) % 24}:{int(value) // 24 % 60:02}", "dates written as text"),
         (lambda value: f"{value:.0f} kg", "numbers written as text"),
         (lambda value: "?" if value < 2000 else f"{value:.1f}", r"also holds '\?'"),
         (lambda value: "?" if value < 40_000 else f"{value:.1f}", r"also holds '\?'"),
@@ -309,7 +312,9 @@ def test_a_huge_label_does_not_excuse_the_others(y, cause):
         Classifier().fit(column(0, 1, 2), y)
 
 
-@pytest.mark.parametrize("form", ["{}-ABC-345", "{} MARS 1234", "Batch {} 2023"])
+@pytest.mark.parametrize(
+    "form", ["{}-ABC-345", "{} MARS 1234", "Batch {} 2023", "c{}", "E{}.9", "Store {}", "{}-345", "SKU {}"]
+)
 def test_codes_that_resemble_dates_are_categories(form):
     X = {"code": [form.format(number) for number in range(40)]}
     assert Classifier(category_penalty=0).fit(X, Y * 10).score(X, Y * 10) == 1

@@ -5,7 +5,6 @@ Dates are written as in ISO 8601.
 
 import json
 import sys
-from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -16,8 +15,6 @@ MAX_BODY = 100_000
 
 def make_server(path: Path, port: int) -> ThreadingHTTPServer:
     model = dtree_rs.load(path)  # Immutable, so every thread shares it without a lock.
-    names = enumerate(model.schema.names or ())
-    dates = [name for index, name in names if "datetime" in model.schema.feature(index).kind]
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
@@ -28,9 +25,6 @@ def make_server(path: Path, port: int) -> ThreadingHTTPServer:
                 if not 0 < length <= MAX_BODY:
                     raise ValueError(f"The body must have 1 to {MAX_BODY} bytes.")
                 row = dict(json.loads(self.rfile.read(length)))
-                row |= {
-                    name: datetime.fromisoformat(row[name]) for name in dates if row.get(name) is not None
-                }
                 status, answer = 200, {"prediction": model.predict(row).tolist()[0]}
             except (ValueError, TypeError, IndexError) as error:
                 status, answer = 400, {"error": str(error)}

@@ -5,21 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from ._display import show_level, show_threshold
-from ._input.schema import Feature, Schema
+from ._display import Bound, show_levels, show_threshold
+from ._input.feature import Feature
+from ._input.schema import Schema
 
 SPREAD = -1
 """In place of a branch: the row goes down all of them in part."""
 STAY = -2
 """In place of a branch: the row gets this node's own answer."""
-
-
-class Bound(NamedTuple):
-    """A threshold, with the training values on either side of it."""
-
-    value: float
-    below: float = math.nan
-    above: float = math.nan
 
 
 NO_LOW, NO_HIGH = Bound(-math.inf), Bound(math.inf)
@@ -64,44 +57,50 @@ class Condition:
         return [(self.about.levels or ())[code] for code in sorted(self.codes)]
 
     def describe(
-        self, *, exact: bool = False, decimals: int | None = None, mention_missing: bool = True
+        self,
+        *,
+        exact: bool = False,
+        decimals: int | None = None,
+        mention_missing: bool = True,
+        max_length: int | None = None,
+        row: float = math.nan,
     ) -> str:
-        """Words such as `30 < age <= 45 or missing`. Thresholds are short unless `exact`."""
-        name, test = self.name, None
+        """Words such as `30 < age <= 45 or missing`.
+
+        Thresholds are short unless `exact`, but stay on the same side of a `row`'s value. A list of levels
+        is cut short at about `max_length` characters.
+        """
         if self.about.levels is not None:
-            levels = [show_level(level, self.about) for level in self.levels]
-            if len(levels) == 1:
-                test = f"{name} {'!=' if self.negated else '=='} {levels[0]}"
-            elif levels:
-                test = f"{name} {'not in' if self.negated else 'in'} {{{', '.join(levels)}}}"
-            anything = self.negated
+            test, takes_any = self._levels_test(max_length), self.negated
         else:
-            low, high = (
-                show_threshold(*bound, self.about, exact, decimals) if math.isfinite(bound.value) else None
-                for bound in (self.low, self.high)
-            )
-            anything = self.low.value < self.high.value
-            if anything and self.about.kind == "boolean" and bool(low) != bool(high):
-                test = f"{name} == {bool(low)}"
-            elif anything and (low or high):
-                test = (
-                    f"{low} < {name} <= {high}"
-                    if low and high
-                    else f"{name} > {low}"
-                    if low
-                    else f"{name} <= {high}"
-                )
+            takes_any = self.low.value < self.high.value
+            test = self._range_test(exact, decimals, row) if takes_any else None
         if test is None:
-            return f"{name} is " + (
-                ("anything" if self.missing else "not missing")
-                if anything
-                else "missing"
-                if self.missing
-                else "impossible"
-            )
-        return (
-            test + (" or missing" * self.missing or " or partly if missing" * self.spread) * mention_missing
-        )
+            if takes_any:
+                return f"{self.name} is {'anything' if self.missing else 'not missing'}"
+            return f"{self.name} is {'missing' if self.missing else 'impossible'}"
+        if mention_missing and self.missing:
+            return f"{test} or missing"
+        return f"{test} or partly if missing" if mention_missing and self.spread else test
+
+    def _levels_test(self, max_length: int | None) -> str | None:
+        levels = show_levels(self.levels, self.about, max_length)
+        if len(self.codes) == 1:
+            return f"{self.name} {'!=' if self.negated else '=='} {levels}"
+        return f"{self.name} {'not in' if self.negated else 'in'} {{{levels}}}" if self.codes else None
+
+    def _range_test(self, exact: bool, decimals: int | None, row: float) -> str | None:
+        def show(bound: Bound) -> str:
+            return show_threshold(Bound(bound.value) if exact else bound, self.about, decimals, row)
+
+        has_low, has_high = math.isfinite(self.low.value), math.isfinite(self.high.value)
+        if has_low and has_high:
+            return f"{show(self.low)} < {self.name} <= {show(self.high)}"
+        if not has_low and not has_high:
+            return None
+        if self.about.kind == "boolean":
+            return f"{self.name} == {has_low}"
+        return f"{self.name} > {show(self.low)}" if has_low else f"{self.name} <= {show(self.high)}"
 
     def __str__(self) -> str:
         return self.describe()
@@ -156,7 +155,7 @@ class Test(NamedTuple):
             bound = Bound(self.threshold, self.below, self.above)
             bounds = [(NO_LOW, bound), (bound, NO_HIGH)]
         if about.levels is not None:
-            # An ordered level that training did not have is encoded as missing.
+            # A level that the ordered type did not declare is encoded as missing.
             codes, rest = (
                 list(map(frozenset, self._codes(about))),
                 self.missing if about.ordered else self.unlisted,

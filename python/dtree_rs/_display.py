@@ -1,11 +1,12 @@
 """Thresholds, levels and answers as text."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._input.column import TIME_KINDS
-from ._input.schema import Feature
+from ._input.feature import Feature
 
 _TIME_UNITS = {"D": 86_400_000_000, "m": 60_000_000, "s": 1_000_000, "ms": 1_000, "us": 1}
 
@@ -41,22 +42,56 @@ def show_level(level: str | float, about: Feature) -> str:
     return show_time(float(level), about) if about.kind in TIME_KINDS else repr(level)
 
 
-def show_threshold(
-    value: float, below: float, above: float, about: Feature, exact: bool, decimals: int | None
-) -> str:
-    """With the fewest digits, and at least `decimals`, that separate the training values around it."""
+def show_label(label: Any) -> str:
+    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+
+
+class Bound(NamedTuple):
+    """A threshold, with the training values on either side of it."""
+
+    value: float
+    below: float = math.nan
+    above: float = math.nan
+
+
+def show_threshold(bound: Bound, about: Feature, decimals: int | None = None, row: float = math.nan) -> str:
+    """With six significant digits, or else `decimals`; and with more where the training values around it,
+    or the value of a `row`, would fall on its other side."""
+    value, below, above = bound
+
+    def suits_row(shown: float) -> bool:
+        return (row <= shown) == (row <= value)
+
     if about.kind in TIME_KINDS:
-        candidates = () if exact else (value // size * size for size in _TIME_UNITS.values())
-        return show_time(next((time for time in candidates if below <= time < above), value), about)
-    if not exact and below < above:
-        first = -math.ceil(math.log10(max(abs(below), abs(above)))) if decimals is None else decimals
-        # Strictly between the two, so that no reader wonders about a value on the threshold.
+        times = (value // size * size for size in _TIME_UNITS.values())
+        return show_time(
+            next((time for time in times if below <= time < above and suits_row(time)), value), about
+        )
+    if below < above:
+        first = 5 - math.floor(math.log10(abs(value) or 1)) if decimals is None else decimals
         for digits in range(max(first, -307), 330):
-            rounded = round(value, digits)
-            if below < rounded < above or rounded == value:
-                return (
-                    show_float(rounded)
-                    if decimals is None or digits > 17
-                    else f"{rounded + 0.0:.{max(digits, 0)}f}"
-                )
+            rounded = round(value, digits) if abs(value) < 1e308 else value
+            # Strictly between the two, so that no reader wonders about a value on the threshold. C4.5's
+            # threshold is a training value, which float32 data spells in its own fewer digits.
+            is_same = rounded == value or (below == value and _as_float32(rounded) == value)
+            if (below < rounded < above or is_same) and suits_row(rounded):
+                is_plain = decimals is None or digits > 17
+                return show_float(rounded) if is_plain else f"{rounded + 0.0:.{max(digits, 0)}f}"
     return show_float(value)
+
+
+def _as_float32(value: float) -> float:
+    return float(np.float32(value)) if abs(value) < 3e38 else value
+
+
+def show_levels(levels: list[Any], about: Feature, max_length: int | None) -> str:
+    """The levels, or as many as fit in about `max_length` characters and a count of the others."""
+    if max_length is None:
+        return ", ".join(show_level(level, about) for level in levels)
+    shown: list[str] = []
+    for level in levels:
+        text = show_level(level, about)
+        if shown and sum(map(len, shown)) + 2 * len(shown) + len(text) > max_length:
+            return f"{', '.join(shown)} and {len(levels) - len(shown)} more"
+        shown.append(text if len(text) <= max_length else f"{text[:max_length]}\u2026")
+    return ", ".join(shown)

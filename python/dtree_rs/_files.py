@@ -1,13 +1,16 @@
 """Models as files. docs/format.md describes the bytes."""
 
 import datetime as dt
+import errno
 import json
 import os
 import shutil
 import struct
+import sys
 import uuid
 import zlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from decimal import Decimal
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -55,11 +58,14 @@ def to_parts(model: Model) -> list[bytes]:
 def _replace(path: Path, parts: Iterable[bytes]) -> None:
     if path.exists() and not path.is_file():
         raise ValueError(f"{path} is not a regular file.")
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise PermissionError(errno.EACCES, "The file is read-only", str(path))
     path.parent.resolve(strict=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
             if path.exists():
+                _copy_owner(path, draft)
                 shutil.copymode(path, draft)
             file.writelines(parts)
             file.flush()
@@ -67,6 +73,14 @@ def _replace(path: Path, parts: Iterable[bytes]) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_owner(source: Path, target: Path) -> None:
+    """Only root may give a file away, but a member of its group may keep that."""
+    if sys.platform != "win32":
+        for owner, group in ((-1, source.stat().st_gid), (source.stat().st_uid, -1)):
+            with suppress(OSError):
+                os.chown(target, owner, group)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

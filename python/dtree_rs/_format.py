@@ -7,21 +7,22 @@ import numpy as np
 
 from . import _core
 from ._input.column import TIME_KINDS, Kind
-from ._input.schema import Feature, Schema
+from ._input.feature import Feature
+from ._input.schema import Schema
 from ._model import Boosting, Model
 from ._tree import Tree
 
-VERSION = 1
+VERSION = 2
 
 State = tuple[int, dict[str, Any], list[bytes]]
 """The format version, a header of plain values (and the classes), and four arrays for each tree."""
 
 
 def check_version(version: int) -> None:
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise ValueError(
-            f"This model has format version {version}, and this release of dtree_rs reads only version "
-            f"{VERSION}." + " It comes from a newer release; upgrade dtree-rs." * (version > VERSION)
+            f"This model has format version {version}, and this release of dtree_rs reads versions "
+            f"1 to {VERSION}." + " It comes from a newer release; upgrade dtree-rs." * (version > VERSION)
         )
 
 
@@ -36,6 +37,7 @@ def to_state(model: Model) -> State:
                 "kind": one.kind,
                 "levels": None if one.levels is None else list(one.levels),
                 "ordered": one.ordered,
+                "time_zone": one.time_zone,
             }
             for index, one in schema.special.items()
         ],
@@ -46,6 +48,8 @@ def to_state(model: Model) -> State:
         "width": model.trees[0]._core.width,
         "is_ensemble": model.is_ensemble,
         "boosting": model.boosting and asdict(model.boosting),
+        "is_weighted": model.is_weighted,
+        "has_own_values": model.has_own_values,
     }
     return VERSION, header, [buffer.tobytes() for tree in model.trees for buffer in tree._core.buffers()]
 
@@ -80,7 +84,21 @@ def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Mod
             Tree(_core.Tree(nodes, children, levels, values, width, schema.n_features), schema, n_classes)
         )
     _check_tests(trees, schema)
-    return Model(schema, classes, tuple(trees), criterion, is_ensemble, boosting)
+    if version == 1:
+        header = header | _flags_of_version_1(trees[0], criterion)
+    is_weighted, has_own_values = bool(header["is_weighted"]), bool(header["has_own_values"])
+    return Model(schema, classes, tuple(trees), criterion, is_ensemble, boosting, is_weighted, has_own_values)
+
+
+def _flags_of_version_1(tree: Tree, criterion: str) -> dict[str, bool]:
+    """What version 1 did not record, as far as a tree shows it."""
+    weights, n_samples = tree.weighted_n_node_samples, tree.n_node_samples
+    shown = slice(1 if tree._spreads else None)
+    is_weighted = not np.allclose(weights[shown] * n_samples[0], n_samples[shown] * weights[0])
+    counts = tree._values[0] * n_samples[0]
+    is_decision = criterion == "impurity" and tree.node_count > 1 and np.isin(tree._values, (0, 1)).all()
+    has_fractions = bool(tree._n_classes) and not np.allclose(counts, counts.round())
+    return {"is_weighted": is_weighted or has_fractions, "has_own_values": bool(is_decision)}
 
 
 def _require(condition: Any, problem: str) -> None:
@@ -109,7 +127,11 @@ def _schema(header: dict[str, Any]) -> Schema:
                 valid and all(type(level) in types for level in levels) and len(set(levels)) == len(levels)
             )
         _require(valid, f"feature {index!r} is invalid")
-        special[index] = Feature(kind, None if levels is None else tuple(levels), bool(one["ordered"]))
+        if (time_zone := one.get("time_zone")) is not None:
+            _require(type(time_zone) is str and kind == "zoned datetime", f"feature {index!r} has no times")
+        special[index] = Feature(
+            kind, None if levels is None else tuple(levels), bool(one["ordered"]), time_zone
+        )
     incomplete = frozenset(map(int, header["incomplete"]))
     return Schema(n_features, names and tuple(names), special, incomplete, bool(header["unseen_is_missing"]))
 

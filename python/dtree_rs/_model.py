@@ -61,6 +61,10 @@ class Model:
     is_ensemble: bool = False
     boosting: Boosting | None = None
     """How the trees add up. Without it, they are averaged."""
+    is_weighted: bool = False
+    """Whether rows had unequal weights, so that the nodes' shares and means are not observed ones."""
+    has_own_values: bool = False
+    """Whether a plugin defines the nodes' values, which then need not be class shares."""
 
     def __post_init__(self) -> None:
         for classes in self.classes or ():
@@ -148,6 +152,8 @@ class Model:
         }
         if self.schema.names is not None:
             attributes["feature_names_in_"] = np.array(self.schema.names, dtype=object)
+        is_categorical = [n_levels is not None for n_levels in self.schema.n_levels()]
+        attributes["is_categorical_"] = np.array(is_categorical) if any(is_categorical) else None
         if self.classes is not None:
             classes, single = [one.copy() for one in self.classes], len(self.classes) == 1
             attributes["classes_"] = classes[0] if single else classes

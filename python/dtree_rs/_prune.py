@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from ._estimators.single import SingleTree
 from ._input import targets
+from ._input.alignment import warn_if_misaligned
 from ._input.weights import read_weights, rows_with_weight, weigh_classes
 from ._plugins.pruner import PruningContext, as_pruner, run_pruner
 from .pruning import _effective, _last_within
@@ -25,6 +26,7 @@ def prune(
         raise TypeError(f"prune needs a single fitted tree of dtree_rs, not {type(est).__name__}.")
     tree, model = est.tree_, est.model_
     x = est._encode(X)
+    warn_if_misaligned(X, y=y, sample_weight=sample_weight)
     columns = targets.columns_of(y, x.shape[0])
     if len(columns) != est.n_outputs_:
         raise ValueError(f"y has {len(columns)} columns, but the tree has {est.n_outputs_} outputs.")

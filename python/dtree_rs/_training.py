@@ -1,5 +1,6 @@
 """One fit's data and plugins, checked and ready for the engine."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from . import _core
 from ._input import features, targets
+from ._input.alignment import warn_if_misaligned
 from ._input.table import Table
 from ._input.weights import count_scale, read_weights, rows_with_weight, weigh_classes
+from ._model import Model
 from ._plugins import scoring, stopping
 from ._settings import Settings
 from ._tree import Tree
@@ -43,6 +46,7 @@ class Training:
         self._boosts = boosts
         table = Table(X)
         features.refuse_empty(table)
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight, side_data=side_data)
         self.n_rows = table.n_rows
         columns = targets.columns_of(y, table.n_rows, multi_output)
         self.targets = targets.read_values(columns) if task == "regression" else targets.read_classes(columns)
@@ -113,6 +117,18 @@ class Training:
         """How many observations each row stands for, whatever class weights or a bootstrap make of it."""
         weights = self.sample_weights
         return np.ones(len(self.targets.y)) if weights is None else weights * count_scale(weights)
+
+    def model(self, trees: Iterable[Tree], *, is_ensemble: bool = False, bootstrap: bool = False) -> Model:
+        """The model that answers with one tree, or with the mean of several."""
+        return Model(
+            self.schema,
+            self.targets.classes,
+            tuple(trees),
+            self.criterion_name,
+            is_ensemble,
+            is_weighted=bootstrap or (self.weights is not None and bool(np.ptp(self.weights))),
+            has_own_values=self.adapter is not None and self.adapter.has_own_values,
+        )
 
     def wrap(self, core: _core.Tree) -> Tree:
         return Tree(core, self.schema, self.targets.n_classes)

@@ -110,6 +110,11 @@ class Tree:
         """Values up to this go left. NaN at a categorical split, and -2 at a leaf."""
         return self._nodes["threshold"]
 
+    @cached_property
+    def split_kind(self) -> Array:
+        """As in scikit-learn: -1 at a leaf, 0 at a threshold and 1 at a split of levels."""
+        return _frozen(np.where(self.feature < 0, -1, np.isnan(self.threshold)).astype(np.int8))
+
     @property
     def value_below(self) -> Floats:
         """The greatest training value on the left of each threshold."""

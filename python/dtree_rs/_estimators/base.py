@@ -5,7 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
 
+from .._input.alignment import warn_if_misaligned
+from .._input.targets import columns_of, match_classes
+from .._input.weights import read_weights
 from .._model import Model
 from .._types import Array, Encoded
 
@@ -25,7 +29,8 @@ class Estimator(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         added = {name: value for name, value in _AS_BEFORE.items() if name in self._get_param_names()}
-        super().__setstate__(added | state)
+        fitted = state["model_"]._attributes() if "model_" in state else {}
+        super().__setstate__(added | fitted | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -80,6 +85,24 @@ class Classifier(ClassifierMixin, Estimator):
         with np.errstate(divide="ignore"):
             return [np.log(one) for one in proba] if isinstance(proba, list) else np.log(proba)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows whose every output is predicted right."""
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+        predicted = self.predict(X)
+        if predicted.dtype.kind in "biufU" and predicted.ndim == 1:
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        # scikit-learn's metrics refuse most other labels.
+        classes = self.model_.classes or ()
+        truth, is_known = match_classes(columns_of(y, len(predicted)), classes, allow_none=True)
+        answers, _ = match_classes(columns_of(predicted, len(predicted)), classes)
+        is_right = is_known & (truth.y == answers.y).all(axis=1)
+        return float(np.average(is_right, weights=read_weights(sample_weight, len(predicted))))
+
 
 class Regressor(RegressorMixin, Estimator):
     _task = "regression"
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of the predictions."""
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)

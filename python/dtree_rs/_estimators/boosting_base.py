@@ -1,6 +1,7 @@
 """The stages of boosting: where they start, and when they stop."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from .. import _checks, _core
 from .._category_penalty import warn_if_unsplit
-from .._model import Boosting, Model
+from .._model import Boosting
 from .._progress import progress_bar
 from .._resampling import hold_out
 from .._training import Training
@@ -120,9 +121,7 @@ class Boosted(Ensemble):
 
         def publish(estimator: Self) -> Self:
             boosting = Boosting(link, n_scores, baseline, tuple(rates))
-            model = Model(
-                training.schema, training.targets.classes, tuple(trees), "squared_error", True, boosting
-            )
+            model = replace(training.model(trees, is_ensemble=True), boosting=boosting)
             train, before, after = np.array(history).T
             attributes = {
                 "init_": init,

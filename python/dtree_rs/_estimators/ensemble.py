@@ -47,9 +47,8 @@ class Ensemble(Estimator):
         model = self._fitted()
         classes = model.classes if model.boosting is None else None
         member = self._template(classes is not None, **params)
-        member._set_fitted(
-            Model(model.schema, classes, (tree,), model.criterion), max_features_=self._max_features
-        )
+        own = replace(model, classes=classes, trees=(tree,), is_ensemble=False, boosting=None)
+        member._set_fitted(own, max_features_=self._max_features)
         return member
 
     def _make_members(self) -> Any:

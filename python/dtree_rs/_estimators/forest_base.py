@@ -9,7 +9,6 @@ import numpy as np
 from .. import _checks, _core
 from .._category_penalty import warn_if_unsplit
 from .._input.weights import count_scale
-from .._model import Model
 from .._progress import progress_bar
 from .._training import Training
 from .._types import Array, Floats
@@ -93,13 +92,7 @@ class Forest(Ensemble):
                     progress(first + batch)
         if len({core.width for core in cores}) > 1:
             raise ValueError("warm_start needs the same number of outputs as the earlier fit.")
-        model = Model(
-            training.schema,
-            training.targets.classes,
-            tuple(map(training.wrap, cores)),
-            training.criterion_name,
-            True,
-        )
+        model = training.model(map(training.wrap, cores), is_ensemble=True, bootstrap=bootstrap)
         if not ccp_alpha:
             warn_if_unsplit(model.trees, settings)
         counts = map(draws.counts, seeds + fresh)

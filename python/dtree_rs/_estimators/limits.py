@@ -77,6 +77,7 @@ def _monotonic(value: Any, training: Training) -> list[int]:
         return []
     schema = training.schema
     if isinstance(value, dict):
+        value = {str(label): sign for label, sign in value.items()}
         if unknown := [name for name in value if name not in (schema.names or ())]:
             raise ValueError(f"monotonic_cst names {unknown[0]!r}, which is not a column of X.")
         value = [value.get(name, 0) for name in schema.names or ()]

@@ -7,7 +7,6 @@ from sklearn.utils import Bunch, metadata_routing
 from .. import _checks, _core
 from .._category_penalty import warn_if_unsplit
 from .._input.features import Algorithm
-from .._model import Model
 from .._plugins.pruner import PruningContext, as_pruner, run_pruner
 from .._progress import progress_bar
 from .._settings import Settings
@@ -98,7 +97,7 @@ class SingleTree(Estimator):
             tree = run_pruner(pruner, tree, context)
         if ccp_alpha > 0:
             tree = tree._with(tree._core.prune_at(ccp_alpha))
-        model = Model(training.schema, training.targets.classes, (tree,), training.criterion_name)
+        model = training.model([tree])
         self._set_fitted(model, max_features_=settings.max_features or tree.n_features, **context.fitted)
         return self
 

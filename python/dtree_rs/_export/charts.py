@@ -9,15 +9,14 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from .. import _checks
-from .._display import show_time
+from .._display import show_label, show_time
 from .._input.column import TIME_KINDS
 from .._input.schema import Schema
 from .._types import Array
+from .fonts import text_style
 from .picture import class_colour
 from .view import View, as_model, one_line
 
-_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-"""Keeps users' names from being read as TeX."""
 _GRID = 400
 
 
@@ -38,7 +37,7 @@ def plot_regions(
     if not isinstance(x, np.ndarray) or model.trees[0].n_outputs > 1:
         raise ValueError("plot_regions needs dense X and a model with one output.")
     places = {name: index for index in range(schema.n_features) for name in (index, schema.name(index))}
-    pair = [places.get(feature, -1) for feature in features]
+    pair = [places.get(feature, places.get(str(feature), -1)) for feature in features]
     if len(set(pair)) != 2 or len(pair) != 2 or -1 in pair or np.isnan(x[:, pair]).all(axis=0).any():
         _checks.refuse("features", features, "two different features that have values in X, by name or index")
     sides = [_span(x[:, feature], schema.feature(feature).levels is not None) for feature in pair]
@@ -69,11 +68,9 @@ def plot_regions(
             "vmin": -0.5,
             "vmax": len(codes) - 0.5,
         }
-        legend = ax.legend(
-            [Patch(color=class_colour(code)) for code in codes.values()],
-            [f" {one_line(str(label))}" for label in codes],
-        )
-        plt.setp(legend.get_texts(), **_TEXT)
+        names = [f" {one_line(show_label(label))}" for label in codes]
+        legend = ax.legend([Patch(color=class_colour(code)) for code in codes.values()], names)
+        plt.setp(legend.get_texts(), **text_style(names))
     image = ax.imshow(
         regions,
         extent=(*sides[0][0], *sides[1][0]),
@@ -109,9 +106,10 @@ def _typical(values: Array, has_levels: bool) -> float:
 
 def _label(axis: Any, schema: Schema, feature: int) -> None:
     about = schema.feature(feature)
-    axis.set_label_text(one_line(schema.name(feature)), **_TEXT)
+    axis.set_label_text(one_line(schema.name(feature)), **text_style([schema.name(feature)]))
     if about.levels is not None:
-        axis.set_ticks(range(len(about.levels)), [one_line(str(level)) for level in about.levels], **_TEXT)
+        names = [one_line(str(level)) for level in about.levels]
+        axis.set_ticks(range(len(names)), names, **text_style(names))
     elif about.kind in TIME_KINDS:
         low, high = axis.get_view_interval()
         size = next((size for size in (86_400e6, 60e6, 1e6) if high - low > 20 * size), 1)
@@ -127,7 +125,8 @@ def plot_importances(model: Any, max_features: int | None = 20, ax: Any = None) 
         : _checks.optional_whole("max_features", max_features, 1)
     ][::-1]
     ax.barh(range(len(shown)), importances[shown], color=class_colour(1))
-    ax.set_yticks(range(len(shown)), [one_line(model.schema.name(index)) for index in shown], **_TEXT)
+    names = [one_line(model.schema.name(index)) for index in shown]
+    ax.set_yticks(range(len(shown)), names, **text_style(names))
     ax.set_xlabel("share of the total gain")
     return ax
 

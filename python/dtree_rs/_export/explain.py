@@ -1,8 +1,11 @@
 """Why each row gets its prediction."""
 
+import math
 from functools import cache
 from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from .view import View
 
@@ -20,20 +23,24 @@ def explain(model: Any, X: Any) -> list[dict[str, Any]]:
     parents = view.tree._core.parents().tolist()
     starts, nodes, shares = (array.tolist() for array in view.tree._core.paths(x))
     branches = cache(lambda node: dict(view.branches(node)))
-    text = cache(lambda node: branches(parents[node])[node].describe())
+    text = cache(lambda node, row: branches(parents[node])[node].describe(row=row))
+    cell = x.item if isinstance(x, np.ndarray) else X.tocsr().__getitem__
     plain = (
         (lambda value: value.tolist())
         if view.is_classifier or values.shape[1] > 1
         else (lambda value: float(value[0]))
     )
 
-    def step(node: int, share: float) -> dict[str, Any]:
+    def step(row: int, node: int, share: float) -> dict[str, Any]:
         condition = branches(parents[node])[node]
+        value = float(cell((row, condition.feature)))
+        # Only a value between the training values around a threshold can need more digits.
+        is_near = any(bound.below <= value < bound.above for bound in (condition.low, condition.high))
         contribution = plain(share * (values[node] - values[parents[node]]))
         return {
             "node": node,
             "feature": condition.name,
-            "condition": text(node),
+            "condition": text(node, value if is_near else math.nan),
             "share": share,
             "contribution": contribution,
         }
@@ -43,7 +50,7 @@ def explain(model: Any, X: Any) -> list[dict[str, Any]]:
         {
             "prediction": prediction,
             "baseline": plain(values[0]),
-            "steps": [step(nodes[at], shares[at]) for at in range(start + 1, end)],
+            "steps": [step(row, nodes[at], shares[at]) for at in range(start + 1, end)],
             "value": plain(totals[row]),
         }
         for row, (prediction, (start, end)) in enumerate(

@@ -29,6 +29,7 @@ def export_graphviz(
     special_characters: bool = False,
     precision: int = 3,
     fontname: str = "helvetica",
+    fill_colors: Sequence[Any] | None = None,
 ) -> str | None:
     """DOT source, returned or else written to `out_file` (a path or a file).
 
@@ -43,6 +44,7 @@ def export_graphviz(
         node_ids=node_ids,
         proportion=proportion,
         precision=precision,
+        fill_colors=fill_colors,
     )
 
     def quoted(lines: list[str]) -> str:

@@ -11,7 +11,7 @@ from .._conditions import Condition
 from .._display import show_level, show_rounded, show_time
 from .._input import targets
 from .._input.column import TIME_KINDS
-from .._input.schema import Feature
+from .._input.feature import Feature
 from .._types import Array
 from .picture import class_colour
 from .view import View, one_line
@@ -51,11 +51,21 @@ def export_html(model: Any, X: Any = None, y: Any = None) -> str:
             {"name": one_line(name), "colour": class_colour(index)} for index, name in enumerate(classes)
         ],
         "spreads": tree._spreads,
+        "hasShares": view.has_shares,
+        "note": _note(view, X),
         "summary": f"{tree.n_leaves} leaves, depth {tree.max_depth}",
     }
     # With no "<" in it, the data cannot end its script element.
     payload = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     return files(__package__).joinpath("page.html").read_text("utf-8").replace("__DATA__", payload)
+
+
+def _note(view: View, X: Any) -> str:
+    """Which rows each figure counts."""
+    note = "Counts and answers are those of the training rows."
+    if view.model.is_weighted:
+        note += " Shares and means are weighted."
+    return note if X is None else f"{note} Histograms count the rows given to export_html, without weights."
 
 
 def _test(condition: Condition) -> dict[str, Any]:

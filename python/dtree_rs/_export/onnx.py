@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from .._display import show_label
 from .._input.schema import Schema
 from .._model import Model
 from .onnx_graph import Graph, declare
@@ -42,13 +43,16 @@ def to_onnx(model: Any, *, dtype: Any = np.float64, missing_text: str = "") -> o
         outputs = [declare("prediction", np.float64, *[width] * (width > 1))]
     else:
         classes = model.classes[0]
-        labels = classes if classes.dtype.kind in "biuf" else np.array(list(map(str, classes)), object)
+        labels = classes if classes.dtype.kind in "biuf" else np.array(list(map(show_label, classes)), object)
         graph("Gather", labels, graph("ArgMax", values, axis=1, keepdims=0), output="label")
         graph("Identity", values, output="probabilities")
         outputs = [declare("label", labels.dtype), declare("probabilities", np.float64, len(classes))]
-    opsets = [helper.make_opsetid("", 21), helper.make_opsetid("ai.onnx.ml", 5)]
+    # ONNX Runtime gets tests of set membership wrong before 1.23, the first release to load opset 23.
+    has_sets = any(np.isnan(tree.threshold).any() and not tree._spreads for tree in model.trees)
+    opset, ir_version = (23, 11) if has_sets else (21, 10)
+    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("ai.onnx.ml", 5)]
     body = helper.make_graph(graph.nodes, "dtree_rs", inputs, outputs, graph.constants)
-    return helper.make_model(body, opset_imports=opsets, ir_version=10, producer_name="dtree_rs")
+    return helper.make_model(body, opset_imports=opsets, ir_version=ir_version, producer_name="dtree_rs")
 
 
 def _columns(

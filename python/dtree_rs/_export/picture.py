@@ -2,6 +2,7 @@
 
 import colorsys
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ from .view import View, one_line
 
 _PALETTE = ["#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00", "#7f8cd9", "#c9bd2a"]
 """Colours that stay apart for readers with colour-blindness, and under black text."""
+_LEVELS_LENGTH = 60
+"""The characters of a list of levels, beyond which the rest are only counted."""
 
 
 def class_colour(index: int) -> str:
@@ -55,6 +58,7 @@ class Style:
     node_ids: bool = False
     proportion: bool = False
     precision: int = 3
+    fill_colors: Sequence[Any] | None = None
 
 
 def boxes(view: View, style: Style) -> dict[int, Box]:
@@ -63,13 +67,14 @@ def boxes(view: View, style: Style) -> dict[int, Box]:
     _checks.whole("precision", style.precision, 0)
     deepest = _checks.optional_whole("max_depth", style.max_depth, 0)
     drawn: dict[int, Box] = {}
+    palette = _palette(view, style.fill_colors)
     extremes = view.tree._values[:, 0].min(), view.tree._values[:, 0].max()
     for node, depth, parent, condition in view.walk(None if deepest is None else deepest + 1):
         edge = [] if condition is None else _edge(view, parent, node, condition)
         if deepest is not None and depth > deepest:
             drawn[node] = Box(node, depth, parent, ["(...)"], edge, "#e6e6e6")
         else:
-            colour = _colour(view, node, extremes) if style.filled else "#ffffff"
+            colour = _colour(view, node, extremes, palette) if style.filled else "#ffffff"
             drawn[node] = Box(node, depth, parent, _lines(view, node, style), edge, colour)
     return drawn
 
@@ -88,8 +93,10 @@ def place(drawn: dict[int, Box]) -> float:
     return len(ends)
 
 
-def _wrap(text: str, width: int = 28) -> list[str]:
-    return textwrap.wrap(one_line(text), width, max_lines=5, placeholder=" ...", break_on_hyphens=False)
+def _wrap(text: str, width: int = 28, max_lines: int | None = None) -> list[str]:
+    return textwrap.wrap(
+        one_line(text), width, max_lines=max_lines, placeholder=" ...", break_on_hyphens=False
+    )
 
 
 def _asks_yes_or_no(view: View, node: int) -> bool:
@@ -99,7 +106,13 @@ def _asks_yes_or_no(view: View, node: int) -> bool:
 def _edge(view: View, parent: int, node: int, condition: Condition) -> list[str]:
     if _asks_yes_or_no(view, parent):
         return ["yes" if view.tree.children(parent)[0] == node else "no"]
-    return _wrap(view.describe(condition).removeprefix(condition.name).removeprefix(" == ").strip(), 18)
+    return _wrap(
+        view.describe(condition, max_length=_LEVELS_LENGTH)
+        .removeprefix(condition.name)
+        .removeprefix(" == ")
+        .strip(),
+        18,
+    )
 
 
 def _lines(view: View, node: int, style: Style) -> list[str]:
@@ -107,7 +120,7 @@ def _lines(view: View, node: int, style: Style) -> list[str]:
     named = style.label == "all" or (style.label == "root" and node == 0)
 
     def add(name: str, value: Any) -> None:
-        lines.extend(_wrap(f"{name} = {value}" if named else str(value)))
+        lines.extend(_wrap(f"{name} = {value}" if named else str(value), max_lines=5))
 
     def number(value: float) -> str:
         text = show_rounded(value, style.precision)
@@ -116,23 +129,42 @@ def _lines(view: View, node: int, style: Style) -> list[str]:
     if style.node_ids:
         lines.append(f"{'node ' * named}#{node}")
     if branches := view.branches(node):
-        lines += _wrap(view.describe(branches[0][1]) if _asks_yes_or_no(view, node) else branches[0][1].name)
+        first = branches[0][1]
+        lines += _wrap(
+            view.describe(first, max_length=_LEVELS_LENGTH) if _asks_yes_or_no(view, node) else first.name
+        )
     if style.impurity and not np.isnan(tree.impurity[node]):
         add(view.model.criterion, number(tree.impurity[node]))
     samples = tree.n_node_samples
     add("samples", f"{samples[node] / samples[0]:.1%}" if style.proportion else samples[node])
     values = tree._values[node] * (
-        tree.weighted_n_node_samples[node] if view.is_classifier and not style.proportion else 1
+        tree.weighted_n_node_samples[node] if view.has_shares and not style.proportion else 1
     )
-    add("value", number(values[0]) if len(values) == 1 else f"[{', '.join(map(number, values))}]")
+    name = "weighted value" if view.model.is_weighted else "value"
+    add(
+        "leaf_value" if view.model.has_own_values else name,
+        number(values[0]) if len(values) == 1 else f"[{', '.join(map(number, values))}]",
+    )
     if view.is_classifier:
         add("class", view.answer(node, style.precision))
     return lines
 
 
-def _colour(view: View, node: int, extremes: tuple[float, float]) -> str:
+def _palette(view: View, fill_colors: Sequence[Any] | None) -> list[str]:
+    n_classes = int(view.tree.n_classes[0])
+    if fill_colors is None:
+        return list(map(class_colour, range(n_classes)))
+    if len(fill_colors) != n_classes:
+        raise ValueError(f"fill_colors has {len(fill_colors)} elements but tree has {n_classes} classes")
+    from matplotlib.colors import to_hex
+
+    return list(map(to_hex, fill_colors))
+
+
+def _colour(view: View, node: int, extremes: tuple[float, float], palette: list[str]) -> str:
     """The class's colour by its lead over the next, or one colour by the predicted value."""
     value = view.tree.value[node, 0]
     if not view.is_classifier:
-        return _tint(_PALETTE[0], (value[0] - extremes[0]) / (extremes[1] - extremes[0] or 1))
-    return _tint(class_colour(int(value.argmax())), 0.8 * np.diff(np.sort([0, *value])[-2:])[0])
+        return _tint(palette[0], (value[0] - extremes[0]) / (extremes[1] - extremes[0] or 1))
+    lead = np.diff(np.sort([0, *value])[-2:])[0] if view.has_shares else 0.5
+    return _tint(palette[int(value[: len(palette)].argmax())], 0.8 * lead)

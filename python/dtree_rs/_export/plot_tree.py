@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 from matplotlib.collections import LineCollection
 from matplotlib.text import Text
 
+from .fonts import text_style
 from .picture import Style, boxes, place
 from .view import View
 
@@ -29,6 +30,7 @@ def plot_tree(
     precision: int = 3,
     ax: Any = None,
     fontsize: float | None = None,
+    fill_colors: Sequence[Any] | None = None,
 ) -> list[Text]:
     """Draws the tree and returns its nodes' artists. The keywords are scikit-learn's.
 
@@ -44,6 +46,7 @@ def plot_tree(
         node_ids=node_ids,
         proportion=proportion,
         precision=precision,
+        fill_colors=fill_colors,
     )
     drawn = boxes(view, style)
     n_columns, n_rows = place(drawn), max(box.depth for box in drawn.values()) + 1
@@ -54,6 +57,8 @@ def plot_tree(
     ax.set(xlim=(0, n_columns), ylim=(n_rows, 0))
     ax.set_axis_off()
 
+    as_text = text_style(line for box in drawn.values() for line in (*box.lines, *box.edge))
+
     def write(lines: list[str], x: float, y: float, **more: Any) -> Text:
         return ax.text(
             x,
@@ -62,8 +67,7 @@ def plot_tree(
             ha="center",
             va="center",
             size=_FONT,
-            parse_math=False,
-            usetex=False,
+            **as_text,
             **more,
         )
 

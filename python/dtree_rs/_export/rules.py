@@ -11,7 +11,8 @@ def export_rules(model: Any) -> list[dict[str, Any]]:
 
     Each has `node`, `rule`, `prediction`, `n_samples` and `support` (the leaf's share of the training
     weight). With one column of classes it also has `confidence` (the predicted class's share of the
-    leaf) and `lift` (that over the class's share of all rows). Thresholds are given in full.
+    leaf) and `lift` (that over the class's share of all rows). If rows had unequal weights, these
+    figures are weighted ones, and `weighted` is True. Thresholds are given in full.
 
     >>> from dtree_rs import DecisionTreeClassifier
     >>> tree = DecisionTreeClassifier().fit([[20], [40], [50]], ["no", "yes", "no"])
@@ -42,7 +43,9 @@ def export_rules(model: Any) -> list[dict[str, Any]]:
             "n_samples": int(tree.n_node_samples[node]),
             "support": float(weights[node] / weights[0]),
         }
-        if len(view.class_names) == 1:
+        if view.model.is_weighted:
+            row["weighted"] = True
+        if len(view.class_names) == 1 and view.has_shares:
             best = tree._values[node].argmax()
             row["confidence"] = float(tree._values[node, best])
             row["lift"] = row["confidence"] / (float(tree._values[0, best]) or float("nan"))

@@ -12,15 +12,15 @@ _MAX_NESTING = 10
 """SQLite's parser gives up at about 19 nested CASEs, and the user's query needs room too."""
 
 
-def export_sql(model: Any, dialect: str = "ansi") -> str:
+def export_sql(model: Any, dialect: str) -> str:
     """One expression that computes `predict` from columns named as the features.
 
-    `dialect` is "ansi", "sqlite", "duckdb", "postgres" or "spark". C4.5 blends branches for a missing
-    value, which a CASE cannot: a tree that splits on a column with missing values is refused, and any
+    `dialect` is "ansi", "sqlite", "duckdb", "postgres", "mysql" or "spark". C4.5 blends branches for a
+    missing value, which a CASE cannot: a tree that splits on a column with missing values is refused, and any
     other gives NULL for a row that meets a missing value or an unknown level.
 
     >>> from dtree_rs import DecisionTreeClassifier
-    >>> print(export_sql(DecisionTreeClassifier().fit([[1], [2]], ["a", "b"])))
+    >>> print(export_sql(DecisionTreeClassifier().fit([[1], [2]], ["a", "b"]), "ansi"))
     CASE
       WHEN "feature_0" <= 1.5e0 THEN 'a'
       ELSE 'b'
@@ -37,7 +37,8 @@ def export_sql(model: Any, dialect: str = "ansi") -> str:
         raise language.refuse(f"column names that differ only in case, like {same[0]!r}")
     writer = _Writer(view, language)
     writer.case(0, 0, "")
-    return "\n".join(writer.lines)
+    expression = "\n".join(writer.lines)
+    return language.double(expression) if isinstance(view.prediction(0), float) else expression
 
 
 class _Writer:

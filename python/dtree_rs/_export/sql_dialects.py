@@ -1,109 +1,252 @@
 """Names, values and conditions in each dialect of SQL."""
 
 import math
-from dataclasses import dataclass
+import sys
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from .._conditions import Bound, Condition
-from .._input.column import TIME_KINDS
+from .._conditions import Condition
+from .._display import Bound, show_label
+from .._input.column import EXACT_INTEGERS, TIME_KINDS
 
 
-@dataclass(frozen=True)
 class Dialect:
-    name: str
-    quote: str = '"'
-    number: str = "{}"
-    """A numeric column as a double in which NaN, if the engine has it, is NULL."""
-    folds_case: bool = False
+    """Standard SQL. Each engine's class overrides what it reads differently."""
+
+    name = "ansi"
+    quote = '"'
+    folds_case = False
     """Whether quoted names that differ only in case are the same."""
+    time_unit, microseconds = "us", 1
+    """The finest unit of its times, and the size of that."""
 
     def refuse(self, what: str) -> ValueError:
         return ValueError(f"SQL in the {self.name} dialect cannot express {what}.")
 
     def identifier(self, name: str) -> str:
-        # Spark replaces ${...} before it parses a query.
-        if "\0" in name or not name or (self.name == "spark" and "${" in name):
+        if "\0" in name or not name:
             raise self.refuse(f"the column name {name!r}")
         return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
 
     def literal(self, value: Any) -> str:
-        if isinstance(value, bool | int):
+        if isinstance(value, bool | int | Decimal):
             return str(value).upper()
         if isinstance(value, float):
             # An exponent makes it a double; without one it would be a decimal.
             return repr(value) if "e" in repr(value) else f"{value!r}e0"
-        text = str(value)
+        text = show_label(value)
         if "\0" in text:
             raise self.refuse(f"the text {text!r}")
-        if self.name == "spark":
-            return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+        return self.string(text)
+
+    def string(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
+
+    def double(self, expression: str) -> str:
+        """An expression of float literals, which some engines would take for a decimal."""
+        return f"CAST({expression} AS DOUBLE PRECISION)"
+
+    def number(self, column: str) -> str:
+        """A numeric column with the value that the engine's driver gives."""
+        return column
+
+    def without_nan(self, number: str) -> str:
+        """A number, or NULL for NaN. Engines that have NaN take it to be above every other value."""
+        return f"CASE WHEN {number} <= {sys.float_info.max!r} THEN {number} END"
+
+    def text(self, column: str) -> str:
+        """A column of text or bytes, in a form that compares exactly."""
+        return column
+
+    def time(self, column: str, kind: str) -> str:
+        """A column of dates, times or durations, in the form of `time_literal`."""
+        return column
+
+    def time_literal(self, ticks: int, kind: str) -> str:
+        if kind == "duration":
+            return f"INTERVAL '{_seconds(ticks)}' SECOND"
+        if kind == "datetime":
+            return f"TIMESTAMP '{self._clock(ticks)}'"
+        return f"TIMESTAMP WITH TIME ZONE '{self._clock(ticks)}+00:00'"
+
+    def _clock(self, ticks: int) -> str:
+        return str(np.datetime64(ticks, self.time_unit)).replace("T", " ")  # type: ignore[call-overload]
 
     def condition(self, condition: Condition) -> str:
         """An expression that is true for the values that meet it, and false or NULL for all others."""
-        column, kind = self.identifier(condition.name), condition.about.kind
-        if kind == "number" and not any(
-            type(level) is int and abs(level) > 2**53 for level in condition.levels
-        ):
-            column = self.number.format(column)
-        elif kind in TIME_KINDS and self.name == "sqlite":
-            if kind == "duration":
-                raise self.refuse(f"the durations of {condition.name!r}")
-            column = f"strftime('%Y-%m-%d %H:%M:%f', {column})"
-        tests = []
+        value = known = self.identifier(condition.name)
+        kind, levels = condition.about.kind, condition.levels
+        if kind == "number" and not any(type(one) is int and abs(one) > EXACT_INTEGERS for one in levels):
+            value = self.number(value)
+            known = self.without_nan(value)
+        elif kind in TIME_KINDS:
+            value = known = self.time(value, kind)
+        elif kind == "text" and all(type(level) is str for level in levels):
+            value = self.text(value)
         if condition.about.levels is not None:
-            levels = [
-                self._time(Bound(level), condition) if kind in TIME_KINDS else self.literal(level)
-                for level in condition.levels
-            ]
-            if levels:
-                tests.append(f"{column} {'NOT IN' if condition.negated else 'IN'} ({', '.join(levels)})")
-            elif condition.negated:
-                tests.append(f"{column} IS NOT NULL")
-        elif condition.low.value < condition.high.value:
-            is_low = math.isfinite(condition.low.value)
-            bound = condition.low if is_low else condition.high
-            if bound.value == math.inf:
-                tests.append(f"{column} IS NOT NULL")
-            elif kind == "boolean":
-                tests.append(f"{column} = {self.literal(is_low)}")
-            else:
-                limit = self._time(bound, condition) if kind in TIME_KINDS else self.literal(bound.value)
-                tests.append(f"{column} {'>' if is_low else '<='} {limit}")
-        tests += [f"{column} IS NULL"] * condition.missing
+            test = self._levels_test(condition, known if condition.negated and kind == "number" else value)
+        else:
+            test = self._range_test(condition, value, known)
+        tests = [test] * bool(test) + [f"{known} IS NULL"] * condition.missing
         return f"({' OR '.join(tests)})" if len(tests) > 1 else tests[0] if tests else "1 = 0"
 
+    def _levels_test(self, condition: Condition, value: str) -> str:
+        is_time = condition.about.kind in TIME_KINDS
+        levels = [
+            self._time(Bound(one, one), condition) if is_time else self.literal(one)
+            for one in condition.levels
+        ]
+        if levels:
+            return f"{value} {'NOT IN' if condition.negated else 'IN'} ({', '.join(levels)})"
+        return f"{value} IS NOT NULL" if condition.negated else ""
+
+    def _range_test(self, condition: Condition, value: str, known: str) -> str:
+        if condition.low.value >= condition.high.value:
+            return ""
+        is_low = math.isfinite(condition.low.value)
+        bound = condition.low if is_low else condition.high
+        if bound.value == math.inf:
+            return f"{known} IS NOT NULL"
+        if condition.about.kind == "boolean":
+            return f"{value} = {self.literal(is_low)}"
+        limit = (
+            self._time(bound, condition) if condition.about.kind in TIME_KINDS else self.literal(bound.value)
+        )
+        return f"{known} > {limit}" if is_low else f"{value} <= {limit}"
+
     def _time(self, bound: Bound, condition: Condition) -> str:
-        unit, size = ("ms", 1000) if self.name == "sqlite" else ("us", 1)
-        ticks = int(bound.value // size)
-        if (
-            bound.value if math.isnan(bound.below) and condition.about.levels else bound.below
-        ) > ticks * size or (bound.above < (ticks + 1) * size):
+        ticks = int(bound.value // self.microseconds)
+        if bound.below > ticks * self.microseconds or bound.above < (ticks + 1) * self.microseconds:
             raise self.refuse(f"a split of {condition.name!r} that is finer than its times")
-        if condition.about.kind == "duration":
-            seconds = f"{'-' * (ticks < 0)}{abs(ticks) // 10**6}.{abs(ticks) % 10**6:06}"
-            return (
-                f"INTERVAL '{seconds}' SECOND" if self.name == "ansi" else f"INTERVAL '{ticks} microseconds'"
-            )
-        text = str(np.datetime64(ticks, unit)).replace("T", " ")  # type: ignore[call-overload]
-        if self.name == "sqlite":
-            return f"'{text}'"
-        if condition.about.kind == "datetime":
-            return f"TIMESTAMP '{text}'"
-        return f"TIMESTAMP{' WITH TIME ZONE' * (self.name != 'spark')} '{text}+00:00'"
+        if condition.about.kind == "duration" and not self.has_duration(ticks):
+            raise self.refuse(f"the durations of {condition.name!r}")
+        return self.time_literal(ticks, condition.about.kind)
+
+    def has_duration(self, ticks: int) -> bool:
+        return True
 
 
-_WITHOUT_NAN = "NULLIF(CAST({{}} AS {0}), CAST('NaN' AS {0}))"
-DIALECTS = {
-    dialect.name: dialect
-    for dialect in (
-        Dialect("ansi"),
-        # SQLite reads an unknown name in double quotes as a string, which would hide a missing column.
-        Dialect("sqlite", "`", folds_case=True),
-        Dialect("duckdb", number=_WITHOUT_NAN.format("DOUBLE"), folds_case=True),
-        Dialect("postgres", number=_WITHOUT_NAN.format("DOUBLE PRECISION")),
-        Dialect("spark", "`", _WITHOUT_NAN.format("DOUBLE"), folds_case=True),
-    )
-}
+def _seconds(microseconds: int) -> str:
+    return f"{Decimal(microseconds).scaleb(-6):f}"
+
+
+class SQLite(Dialect):
+    # It reads an unknown name in double quotes as a string, which would hide a missing column.
+    name, quote, folds_case = "sqlite", "`", True
+    time_unit, microseconds = "ms", 1000
+
+    def double(self, expression: str) -> str:
+        return expression
+
+    def without_nan(self, number: str) -> str:
+        return number
+
+    def text(self, column: str) -> str:
+        return f"CAST({column} AS TEXT) COLLATE BINARY"
+
+    def time(self, column: str, kind: str) -> str:
+        return f"strftime('%Y-%m-%d %H:%M:%f', {column})"
+
+    def time_literal(self, ticks: int, kind: str) -> str:
+        return f"'{self._clock(ticks)}'"
+
+    def has_duration(self, ticks: int) -> bool:
+        return False
+
+
+class _HasDoubles(Dialect):
+    def double(self, expression: str) -> str:
+        return expression
+
+    def number(self, column: str) -> str:
+        return f"CAST({column} AS DOUBLE)"
+
+    def without_nan(self, number: str) -> str:
+        return f"NULLIF({number}, CAST('NaN' AS DOUBLE))"
+
+
+class DuckDB(_HasDoubles):
+    name, folds_case = "duckdb", True
+
+    def time(self, column: str, kind: str) -> str:
+        return f"epoch_us({column})" if kind == "duration" else column
+
+    def time_literal(self, ticks: int, kind: str) -> str:
+        return str(ticks) if kind == "duration" else super().time_literal(ticks, kind)
+
+
+class Spark(_HasDoubles):
+    name, quote, folds_case = "spark", "`", True
+
+    def identifier(self, name: str) -> str:
+        # Spark replaces ${...} before it parses a query.
+        if "${" in name:
+            raise self.refuse(f"the column name {name!r}")
+        return super().identifier(name)
+
+    def string(self, text: str) -> str:
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+
+    def time_literal(self, ticks: int, kind: str) -> str:
+        return super().time_literal(ticks, kind).replace(" WITH TIME ZONE", "")
+
+
+class Postgres(Dialect):
+    name = "postgres"
+
+    def string(self, text: str) -> str:
+        # An escape string means the same whatever standard_conforming_strings is.
+        return "E" + super().string(text.replace("\\", "\\\\")) if "\\" in text else super().string(text)
+
+    def number(self, column: str) -> str:
+        # Drivers read a REAL from its text, as 0.2, where a plain cast would give 0.20000000298.
+        return self.double(f"CAST({column} AS TEXT)")
+
+    def without_nan(self, number: str) -> str:
+        return f"NULLIF({number}, 'NaN')"
+
+    def time(self, column: str, kind: str) -> str:
+        return f"EXTRACT(EPOCH FROM {column})" if kind == "duration" else column
+
+    def time_literal(self, ticks: int, kind: str) -> str:
+        return _seconds(ticks) if kind == "duration" else super().time_literal(ticks, kind)
+
+
+class MySQL(Dialect):
+    name, quote, folds_case = "mysql", "`", True
+
+    def string(self, text: str) -> str:
+        # What a backslash means depends on sql_mode, so none is written.
+        parts = list(map(super().string, text.split("\\")))
+        return parts[0] if len(parts) == 1 else f"CONCAT({', CHAR(92 USING ascii), '.join(parts)})"
+
+    def double(self, expression: str) -> str:
+        return expression
+
+    def number(self, column: str) -> str:
+        # Drivers read a FLOAT from its text.
+        return f"(CAST({column} AS CHAR) + 0e0)"
+
+    def without_nan(self, number: str) -> str:
+        return number
+
+    def text(self, column: str) -> str:
+        # The usual collations ignore case, accents and trailing spaces.
+        return f"CAST(CAST({column} AS CHAR) AS BINARY)"
+
+    def time(self, column: str, kind: str) -> str:
+        return f"UNIX_TIMESTAMP({column})" if kind == "zoned datetime" else column
+
+    def time_literal(self, ticks: int, kind: str) -> str:
+        if kind == "duration":
+            minutes, rest = divmod(abs(ticks), 60 * 10**6)
+            return f"TIME '{'-' * (ticks < 0)}{minutes // 60}:{minutes % 60}:{_seconds(rest)}'"
+        return _seconds(ticks) if kind == "zoned datetime" else super().time_literal(ticks, kind)
+
+    def has_duration(self, ticks: int) -> bool:
+        return abs(ticks) < 838 * 3600 * 10**6
+
+
+DIALECTS = {kind.name: kind() for kind in (Dialect, SQLite, DuckDB, Postgres, MySQL, Spark)}

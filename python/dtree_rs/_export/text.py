@@ -20,8 +20,8 @@ def export_text(
 ) -> str:
     """The rules of an estimator or `Model`, as in scikit-learn.
 
-    A threshold has the fewest digits, and at least `decimals`, that separate the training values on
-    either side of it. Branches below `max_depth` are cut short; None shows all.
+    A threshold has six significant digits, or else `decimals`, and more if it needs them to separate the
+    training values on either side of it. Branches below `max_depth` are cut short; None shows all.
 
     >>> from dtree_rs import DecisionTreeClassifier
     >>> print(export_text(DecisionTreeClassifier().fit([[0.001], [0.002]], ["a", "b"])), end="")
@@ -50,13 +50,9 @@ def export_text(
         elif not view.is_classifier:
             write(depth, f"value: [{view.answer(node, digits).strip('[]')}]")
         else:
-            weights = (
-                show_rounded(one, digits) for one in tree._values[node] * tree.weighted_n_node_samples[node]
-            )
-            write(
-                depth,
-                f"weights: [{', '.join(weights)}] " * show_weights + f"class: {view.answer(node, digits)}",
-            )
+            name, unit = ("weights", tree.weighted_n_node_samples[node]) if view.has_shares else ("values", 1)
+            figures = ", ".join(show_rounded(one, digits) for one in tree._values[node] * unit)
+            write(depth, f"{name}: [{figures}] " * show_weights + f"class: {view.answer(node, digits)}")
     return "".join(lines)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _checks
 from .._conditions import Condition
-from .._display import show_rounded
+from .._display import show_label, show_rounded
 from .._model import Model
 
 
@@ -35,7 +35,7 @@ class View:
                     f"feature_names must contain {self.schema.n_features} elements, got {len(feature_names)}."
                 )
             self.schema = replace(self.schema, names=tuple(map(str, feature_names)))
-        self.class_names = [list(map(str, one)) for one in classes or ()]
+        self.class_names = [list(map(show_label, one)) for one in classes or ()]
         if class_names is not None and not isinstance(class_names, bool) and len(self.class_names) == 1:
             if len(class_names) != len(self.class_names[0]):
                 raise ValueError(
@@ -43,6 +43,7 @@ class View:
                 )
             self.class_names = [list(map(str, class_names))]
         self.is_classifier = classes is not None
+        self.has_shares = self.is_classifier and not self.model.has_own_values
 
     def branches(self, node: int) -> list[tuple[int, Condition]]:
         """Each child with its condition."""
@@ -65,11 +66,12 @@ class View:
                     (child, depth + 1, node, condition) for child, condition in reversed(self.branches(node))
                 )
 
-    def describe(self, condition: Condition, decimals: int | None = None) -> str:
+    def describe(
+        self, condition: Condition, decimals: int | None = None, max_length: int | None = None
+    ) -> str:
         """A condition for reading. Missing values are mentioned if the feature had any in training."""
-        return condition.describe(
-            decimals=decimals, mention_missing=condition.feature in self.schema.incomplete
-        )
+        had_missing = condition.feature in self.schema.incomplete
+        return condition.describe(decimals=decimals, mention_missing=had_missing, max_length=max_length)
 
     def prediction(self, node: int) -> Any:
         """What `predict` gives for a row that ends at this node, as a Python value."""

@@ -31,7 +31,7 @@ class Column:
 
     def take(self, rows: Array, name: str) -> "Column":
         """These rows, with the kind that their own values have."""
-        if self.kind == "text" and self.levels is not None:
+        if self.kind == "text" and self.levels is not None and not self.ordered:
             used, codes = np.unique(self.values[rows], return_inverse=True)
             return from_codes(
                 codes,
@@ -142,6 +142,8 @@ def from_codes(
     codes: Array, levels: list[Any], name: str, declared: bool = False, ordered: bool = False
 ) -> Column:
     """A column from Python values of any type, given as codes into `levels`."""
+    if set(map(type, levels)) <= {str}:
+        return Column("text", codes, None, levels, declared, ordered)
     known = np.array([not is_null(level) for level in levels], dtype=bool)
     if not known.all():
         codes = np.append(np.where(known, np.cumsum(known) - 1, -1), -1)[codes]
@@ -181,9 +183,10 @@ def _as_time_if_so(value: Any) -> Any:
 
 def _as_times(levels: list[Any], code: str) -> Array:
     """The levels and then NaT. Nanoseconds span only six centuries, and wrap around beyond them."""
-    times = [*map(_as_numpy_time, levels), np.dtype(code).type("NaT", "us")]
+    times = list(map(_as_numpy_time, levels))
     coarse = np.array([time.astype(f"{code}[us]") for time in times])
-    return coarse if (np.abs(coarse[:-1].view(np.int64)) >= 2**63 // 1000).any() else np.array(times)
+    is_far = (np.abs(coarse.view(np.int64)) >= 2**63 // 1000).any()
+    return np.append(coarse if is_far else np.array(times), np.array(["NaT"], f"{code}[us]"))
 
 
 def _as_numpy_time(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Learns a schema from the training table."""
 
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from .. import _checks
 from .._types import Array, Encoded
 from .column import Column
-from .disguise import refuse_disguised
-from .schema import NUMBER, Feature, Schema, stack
+from .feature import NUMBER, Feature
+from .mistyped_text import refuse_mistyped
+from .schema import Schema, stack
+from .spelling import warn_of_variants
 from .table import Table
 
 Algorithm = Literal["cart", "id3", "c45"]
@@ -30,8 +33,8 @@ def learn(
     listed = _listed(categorical_features, table)
     if not listed and algorithm != "id3" and (numbers := table.numbers(rows)) is not None:
         return Schema(table.n_columns, table.names), numbers
-    if table.is_sparse:
-        raise TypeError("Sparse input cannot have categorical features; convert X with X.toarray().")
+    if table.is_sparse and algorithm == "id3":
+        raise TypeError("ID3 does not take sparse input; convert X with X.toarray().")
     special, encoded = {}, []
     for index in range(table.n_columns):
         column, label = table.column(index), table.label(index)
@@ -64,9 +67,10 @@ def _listed(wanted: Any, table: Table) -> set[int] | None:
         index: index % table.n_columns for index in range(-table.n_columns, table.n_columns) if items.size
     }
     places.update((name, index) for index, name in enumerate(table.names or ()))
-    if absent := [item for item in (() if wanted is None else wanted) if item not in places]:
+    keys = [item if item in places else str(item) for item in (() if wanted is None else wanted)]
+    if absent := [item for item, key in zip(items.tolist(), keys, strict=True) if key not in places]:
         raise ValueError(f"categorical_features lists {absent[0]!r}, which is not a column of X.")
-    return {places[item] for item in (() if wanted is None else wanted)}
+    return {places[key] for key in keys}
 
 
 def _refuse_merged(label: str) -> None:
@@ -89,21 +93,26 @@ def _describe(column: Column, label: str, chosen: bool | None, algorithm: Algori
         raise ValueError(f"{label} holds text, but categorical_features does not list it.")
     codes, levels = column.coded()
     counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
-    levels = [level for level, count in zip(levels, counts.tolist(), strict=True) if count]
+    is_ordered = column.ordered and algorithm == "cart"
+    if not is_ordered:
+        levels, counts = list(compress(levels, counts.tolist())), counts[counts > 0]
+    if is_text:
+        if not chosen and not column.declared:
+            refuse_mistyped(label, levels, counts)
+        warn_of_variants(label, levels)
+    if is_text and set(map(type, levels)) <= {str} and not is_ordered:
+        return Feature("text", tuple(sorted(set(levels))))
     if any(type(level) is float and np.isinf(level) for level in levels):
         raise ValueError(f"{label} contains infinity.")
     if not is_text and len(set(levels)) < len(levels):
         _refuse_merged(label)
-    if not chosen and not column.declared:
-        if is_text:
-            refuse_disguised(label, levels, counts[counts > 0])
-        elif column.kind == "number" and any(level % 1 for level in levels):
-            raise ValueError(
-                f"{label} holds numbers that are not whole, which ID3 cannot split. Use C45Classifier."
-            )
+    if not chosen and not column.declared and column.kind == "number" and any(level % 1 for level in levels):
+        raise ValueError(
+            f"{label} holds numbers that are not whole, which ID3 cannot split. Use C45Classifier."
+        )
     levels = list(
         dict.fromkeys(int(one) if type(one) is float and one.is_integer() else one for one in levels)
     )
-    if column.ordered and algorithm == "cart":
+    if is_ordered:
         return Feature(column.kind, tuple(levels), ordered=True)
     return Feature(column.kind, tuple(sorted(levels, key=lambda level: (type(level) is str, level))))

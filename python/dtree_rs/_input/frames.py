@@ -69,8 +69,10 @@ def from_series(series: "nw.Series[Any]", name: str) -> Column:
 
 
 def _from_text(series: "nw.Series[Any]", name: str, declared: bool) -> Column:
-    ordered = declared and nw.is_ordered_categorical(series)
-    if series.implementation.is_pyarrow():
+    # Older releases of polars call every Categorical ordered.
+    is_arrow = series.implementation.is_pyarrow()
+    ordered = series.dtype == nw.Enum or (declared and is_arrow and nw.is_ordered_categorical(series))
+    if is_arrow:
         array = (
             series.to_native() if declared else series.to_native().cast("large_string").dictionary_encode()
         ).combine_chunks()

@@ -1,75 +1,15 @@
 """What a model knows about its features, and the encoding of new rows by it."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._types import Array, Encoded
-from .column import EXACT_INTEGERS, Column, Kind
+from .column import EXACT_INTEGERS
+from .feature import NUMBER, NUMERIC, Feature
 from .table import ENGINE_TYPES, Table, select
-
-_NUMERIC = ("number", "boolean")
-
-
-@dataclass(frozen=True)
-class Feature:
-    kind: Kind = "number"
-    levels: tuple[Any, ...] | None = None
-    """The categories that occurred in training; a level's code is its place here."""
-    ordered: bool = False
-    """Whether splits are thresholds on the codes."""
-
-    @cached_property
-    def codes(self) -> dict[Any, int]:
-        return {level: code for code, level in enumerate(self.levels or ())}
-
-    @property
-    def is_categorical(self) -> bool:
-        return self.levels is not None and not self.ordered
-
-    def encode(self, column: Column, label: str, unseen: float) -> Array:
-        """The column as floats. A level that training did not have becomes `unseen`."""
-        if column.kind != self.kind and not (column.kind in _NUMERIC and self.kind in _NUMERIC):
-            mixed = (
-                self.kind == "text"
-                and column.kind in _NUMERIC
-                and not all(type(one) is str for one in self.codes)
-            )
-            if column.is_missing().all() or self.levels == ():
-                return np.full(len(column.values), np.nan, np.float32)
-            if not mixed:
-                example = next((f", such as {one!r}" for one in column.levels or () if type(one) is str), "")
-                raise ValueError(
-                    f"{label} held {self.kind} values in training, but now holds "
-                    f"{column.kind} values{example}."
-                )
-        if self.levels is None:
-            return column.numbers()
-        codes, levels = column.coded()
-        table = np.array([*(self.codes.get(level, -1) for level in levels), np.nan])
-        encoded = table[codes]
-        if self.levels and not (encoded >= 0).any() and (codes >= 0).any():
-            self._report_strangers(label, [levels[code] for code in np.unique(codes[codes >= 0])])
-        table[table < 0] = unseen
-        return table.astype(np.float32 if len(self.levels) <= 2**24 else np.float64)[codes]
-
-    def _report_strangers(self, label: str, levels: list[Any]) -> None:
-        def loosely(level: Any) -> str:
-            return str(level).strip().strip("\"'").casefold()
-
-        known = {loosely(level): level for level in self.codes}
-        problem = f"{label} holds none of the levels that it held in training"
-        if len(levels) > 1 and all(loosely(level) in known for level in levels):
-            raise ValueError(f"{problem}: {levels[0]!r} was written {known[loosely(levels[0])]!r} there.")
-        # Python remembers each different warning for ever, so this one never quotes the new values.
-        warnings.warn(f"{problem}, such as {list(self.codes)[:3]}.", stacklevel=5)
-
-
-NUMBER = Feature()
 
 
 @dataclass(frozen=True)
@@ -147,7 +87,7 @@ class Schema:
                 value = np.nan
             elif (
                 feature.levels is not None
-                or feature.kind not in _NUMERIC
+                or feature.kind not in NUMERIC
                 or not (type(value) is float or (type(value) in (int, bool) and abs(value) <= EXACT_INTEGERS))
             ):
                 return None

@@ -2,15 +2,17 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from .. import _core
+from .._checks import is_whole
 from .._types import Array, Encoded
 from .column import EXACT_INTEGERS, Column, from_array
+from .records import as_columns, as_record, as_records
 
 ENGINE_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8)))
 _TABLE_LIBRARIES = ("pandas", "polars", "pyarrow")
@@ -47,20 +49,32 @@ def read_column(values: Any, label: str) -> Column:
 
 
 def select(data: Any, names: tuple[str, ...]) -> Any:
-    """Only these columns of dicts or a pandas table that has them all, so that others cannot get in
+    """Only these columns of named rows or a pandas table that has them all, so that others cannot get in
     the way."""
-    if isinstance(data, Mapping) and all(name in data for name in names):
-        return {name: data[name] for name in names}
-    if _is_records(data):
-        return _as_columns(data, names)
-    is_pandas = isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
-    if is_pandas and tuple(found := data.columns.tolist()) != names and set(names) <= set(found):
-        return data[list(names)]
+    if isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+        labels = data.columns.tolist()
+        if tuple(labels) == names or not set(names) <= set(map(str, labels)):
+            return data
+        wanted = set(names)
+        return data.iloc[:, [place for place, label in enumerate(labels) if str(label) in wanted]].rename(
+            columns=str
+        )
+    if (rows := as_records(data)) is not None:
+        by_position = _is_default(list(rows[0])) and not set(names) <= set(map(str, rows[0]))
+        return data if by_position else as_columns(rows, names)
+    if (row := as_record(data)) is not None:
+        row = {str(label): value for label, value in row.items()}
+        return {name: row[name] for name in names} if all(name in row for name in names) else data
     return data
 
 
+def _is_default(labels: Sequence[Any]) -> bool:
+    """Whether these are the labels that pandas gives to columns without names."""
+    return all(is_whole(label) and label == place for place, label in enumerate(labels))
+
+
 class Table:
-    """Rows and columns, which have `names` if every column is named by a string."""
+    """Rows and columns. Their `names` are the columns' labels as text, if they have any."""
 
     names: tuple[str, ...] | None = None
 
@@ -74,8 +88,8 @@ class Table:
             self._sparse, shape = data, data.shape
         elif isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
             shape = self._read_named(data)
-        elif _is_records(data):
-            shape = self._read_named(_as_columns(data, dict.fromkeys(chain.from_iterable(data))))
+        elif (rows := as_records(data)) is not None:
+            shape = self._read_named(as_columns(rows, dict.fromkeys(chain.from_iterable(rows))))
         elif (frame := as_narwhals(data)) is not None:
             self._frame, shape = frame, frame.shape
             self._name(getattr(frame, "columns", ()))
@@ -92,14 +106,12 @@ class Table:
             raise ValueError(f"X has shape {shape}; the limit for rows and for features is {_core.MAX_SIZE}.")
 
     def _name(self, names: Any) -> None:
-        if len(names) and all(isinstance(name, str) for name in names):
+        if not _is_default(names):
             self.names = tuple(map(str, names))
             if len(set(self.names)) < len(names):
-                raise ValueError(f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}.")
-        elif any(isinstance(name, str) for name in names):
-            raise TypeError(
-                "Some of X's column names are strings and some are not; convert them all to strings."
-            )
+                raise ValueError(
+                    f"X has more than one column named {Counter(self.names).most_common(1)[0][0]!r}."
+                )
 
     def _read_named(self, data: Any) -> tuple[int, int]:
         """A structured array, a dict of columns, or one row as a dict."""
@@ -129,7 +141,9 @@ class Table:
         if self._columns is not None:
             return read_column(self._columns[index], self.label(index))
         if self._array is None:
-            raise ValueError(f"{self.label(index)} is not numeric in the model, so X cannot be sparse.")
+            raise NotImplementedError(
+                "Categorical features not supported with sparse inputs, nor are dates. Use X.toarray()."
+            )
         return from_array(self._array[:, index], self.label(index))
 
     def numbers(self, rows: Array | None = None, booleans: bool = False) -> Encoded | None:
@@ -158,17 +172,6 @@ class Table:
         return array.astype(
             np.uint8 if least >= 0 and most < 256 else np.float32 if size <= 2**24 else np.float64
         )
-
-
-def _is_records(data: Any) -> bool:
-    return isinstance(data, list | tuple) and len(data) > 0 and all(isinstance(row, Mapping) for row in data)
-
-
-def _as_columns(rows: Sequence[Mapping[Any, Any]], names: Iterable[Any]) -> dict[Any, list[Any]]:
-    try:
-        return {name: [row[name] for row in rows] for name in names}
-    except KeyError as error:
-        raise ValueError(f"A row of X lacks the column {error}. Use None for a missing value.") from None
 
 
 def as_array(data: Any) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._types import Array, Floats
 from .column import factorize, is_null
+from .spelling import warn_of_variants
 from .table import as_array, as_narwhals, is_sparse, read_column
 
 MAX_CLASSES = 2**16
@@ -84,6 +85,8 @@ def read_classes(columns: list[Any]) -> Targets:
     if len(columns[0]) > 20 and most > len(columns[0]) / 2:
         message = "The number of unique classes is greater than 50% of the number of samples."
         warnings.warn(f"{message} Is this a regression problem?", stacklevel=4)
+    for labels in classes:
+        warn_of_variants("y", labels.tolist())
     y = indices[0][:, None] if len(indices) == 1 else np.column_stack(indices)
     return Targets(y.astype(np.uint32, order="C", copy=False), classes)
 
@@ -144,7 +147,9 @@ def _encode_objects(labels: Array) -> tuple[Array, Array]:
     return np.fromiter(found, object, len(found))[order], np.argsort(order)[codes]
 
 
-def match_classes(columns: list[Any], classes: tuple[Array, ...]) -> tuple[Targets, Array]:
+def match_classes(
+    columns: list[Any], classes: tuple[Array, ...], allow_none: bool = False
+) -> tuple[Targets, Array]:
     """Labels as indices into known classes, and which rows have only known ones."""
     y = np.empty((len(columns[0]), len(columns)), np.intp)
     for output, (labels, known) in enumerate(zip(columns, classes, strict=True)):
@@ -152,7 +157,8 @@ def match_classes(columns: list[Any], classes: tuple[Array, ...]) -> tuple[Targe
         places = {label: place for place, label in enumerate(known)}
         y[:, output] = np.array([places.get(label, -1) for label in found])[indices]
     is_known = y.min(axis=1) >= 0
-    if not is_known.any():
+    # A small test set may hold new classes only, but not labels of another type.
+    if not is_known.any() and not (allow_none and isinstance(found.tolist()[0], type(known.tolist()[0]))):
         raise ValueError(
             f"y has none of the classes that the tree was fitted on, such as {classes[0].tolist()[:5]}."
         )

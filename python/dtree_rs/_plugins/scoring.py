@@ -67,6 +67,7 @@ class Adapter:
             overrides(criterion, Criterion, method)
             for method in ("impurity", "gain", "select", "row_stats", "leaf_value")
         )
+        self.has_own_values = self.has_values or (self.has_stats and targets.classes is not None)
         if not self.has_impurity and not self.has_gain:
             raise ValueError(f"Criterion {self.name} must define impurity or gain.")
         # A built-in's promise does not cover an impurity that a subclass puts in its place.

@@ -54,7 +54,7 @@ class Job:
 
     @property
     def n_classes(self) -> list[int]:
-        return [int(self.survey.y_range[1]) + 1] if self.reader.classifies else []
+        return [self.reader.n_classes or int(self.survey.y_range[1]) + 1] if self.reader.classifies else []
 
     @property
     def is_centred(self) -> bool:

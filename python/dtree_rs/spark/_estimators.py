@@ -1,5 +1,6 @@
 """The `pyspark.ml` estimators."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from .._settings import Settings
 from .._tree import Tree
 from ._blocks import Job
 from ._growth import grow
+from ._metadata import declared_classes, nominal_features
 from ._models import DecisionTreeClassificationModel, DecisionTreeRegressionModel, TreeModel
 from ._params import ClassifierParams, RegressorParams, set_saved_params
 from ._rows import Reader, feature_columns, field_of, named
@@ -29,20 +31,6 @@ def _number(dataset: DataFrame, name: str) -> Column:
             "StringIndexer makes labels of text."
         )
     return named(name).cast("double")
-
-
-def _nominal(dataset: DataFrame, vector: str, names: list[str] | None) -> set[int]:
-    """The features that Spark's indexers have marked as categories."""
-    if names:
-        return {
-            index
-            for index, name in enumerate(names)
-            if dataset.schema[name].metadata.get("ml_attr", {}).get("type") == "nominal"
-        }
-    return {
-        one["idx"]
-        for one in dataset.schema[vector].metadata.get("ml_attr", {}).get("attrs", {}).get("nominal", ())
-    }
 
 
 def _merge_same_class(tree: Tree) -> Tree:
@@ -87,9 +75,10 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
 
     def _fit(self: Any, dataset: DataFrame) -> TreeModel:
         get, classifies = self._get, self._task == "classification"
-        criterion = as_criterion(
-            "squared_error" if get("impurity") == "variance" else get("impurity"), self._task
-        )
+        impurity = get("impurity")
+        if isinstance(impurity, str) and impurity.lower() in self.supportedImpurities:
+            impurity = impurity.lower().replace("variance", "squared_error")
+        criterion = as_criterion(impurity, self._task)
         if native_name(criterion) == "absolute_error":
             raise ValueError(
                 "absolute_error needs the rows themselves, so it cannot be trained from histograms."
@@ -113,7 +102,8 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
         weight = [_number(dataset, get("weightCol")).alias("w")] if get("weightCol") else []
         label = _number(dataset, get("labelCol")).alias("y")
         rows = dataset.select(*feature_columns(dataset, vector, names), label, *weight)
-        reader = Reader(names, _nominal(dataset, vector, names), classifies)
+        n_classes = declared_classes(dataset, get("labelCol")) if classifies else None
+        reader = Reader(names, nominal_features(dataset, vector, names), classifies, n_classes)
         job = Job(reader, survey(rows, reader, max_bins), criterion, settings)
         if (
             native_name(criterion) == "poisson"
@@ -125,7 +115,9 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
         tree = tree.collapse(np.flatnonzero(tree.gain < min_gain))
         tree = _merge_same_class(tree) if get("pruneTree") else tree
         classes = (np.arange(float(job.n_classes[0])),) if classifies else None
-        model = self._model(Model(job.survey.schema, classes, (tree,), impurity_name(criterion)))
+        has_own_values = job.adapter(np.array(job.survey.y_range)).has_own_values
+        local = Model(job.survey.schema, classes, (tree,), impurity_name(criterion))
+        model = self._model(replace(local, is_weighted=bool(weight), has_own_values=has_own_values))
         return self._copyValues(model)._resetUid(self.uid)
 
 

@@ -18,9 +18,10 @@ from pyspark.ml.util import (
 from pyspark.sql import DataFrame
 
 from .. import _files
-from .._export.text import export_text
 from .._model import Model
 from .._types import Array
+from . import _metadata
+from ._debug_string import debug_string
 from ._params import ClassifierParams, RegressorParams, TreeParams, set_saved_params
 from ._scoring import add_columns, mapped
 
@@ -42,7 +43,8 @@ class TreeModel(ml.Model, MLWritable, MLReadable["TreeModel"]):
 
     @property
     def featureImportances(self) -> Vector:
-        return Vectors.dense(self.model_._importances())
+        importances = self.model_._importances()
+        return Vectors.sparse(len(importances), importances.nonzero()[0], importances[importances != 0])
 
     @property
     def numFeatures(self) -> int:
@@ -58,7 +60,12 @@ class TreeModel(ml.Model, MLWritable, MLReadable["TreeModel"]):
 
     @property
     def toDebugString(self) -> str:
-        return export_text(self.model_, max_depth=None)
+        return f"{self!r}\n{debug_string(self.model_)}"
+
+    def __repr__(self) -> str:
+        classes = "".join(f"numClasses={len(one)}, " for one in self.model_.classes or ())
+        sizes = f"depth={self.depth}, numNodes={self.numNodes}, {classes}numFeatures={self.numFeatures}"
+        return f"{type(self).__name__}: uid={self.uid}, {sizes}"
 
     def _outputs(self: Any) -> Any:
         """A function from encoded features to each output parameter's array."""
@@ -88,18 +95,20 @@ class TreeModel(ml.Model, MLWritable, MLReadable["TreeModel"]):
     def _transform(self: Any, dataset: DataFrame) -> DataFrame:
         answer = self._outputs()
         struct = mapped(dataset, self.model_, self._get("featuresCol"), self._get("featuresCols"), answer)
-        shapes = {
-            name: array.ndim
-            for name, array in answer(np.zeros((1, self.numFeatures))).items()
-            if self._get(name)
-        }
-        return add_columns(
-            dataset,
-            {
-                self._get(name): struct[name] if rank == 1 else array_to_vector(struct[name])
-                for name, rank in shapes.items()
-            },
-        )
+        tree, columns = self.model_.trees[0], {}
+        for param, example in answer(np.zeros((1, self.numFeatures))).items():
+            if not (name := self._get(param)):
+                continue
+            if example.ndim == 2:
+                column, metadata = array_to_vector(struct[param]), _metadata.vector(example.shape[1])
+            elif param == "leafCol":
+                column, metadata = struct[param], _metadata.nominal(tree.n_leaves)
+            elif self._task == "classification":
+                column, metadata = struct[param], _metadata.nominal(tree.max_n_classes)
+            else:
+                column, metadata = struct[param], _metadata.numeric()
+            columns[name] = column.alias(name, metadata=metadata)
+        return add_columns(dataset, columns)
 
     def _one(self, value: Vector, output: str) -> Any:
         return self._outputs()(self.model_.schema.encode(value.toArray()[None]))[output][0]

@@ -1,8 +1,8 @@
 """MLlib's tree parameters, and those that are ours."""
 
-from typing import Any
+from typing import Any, ClassVar
 
-from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param import Param, Params, TypeConverters, shared
 from pyspark.ml.util import DefaultParamsReader
 
 _SHARED: dict[str, tuple[Any, Any, str]] = {
@@ -68,12 +68,33 @@ class TreeParams(Params):
         return self.getOrDefault(name) if self.hasParam(name) and self.isDefined(name) else None
 
 
-class ClassifierParams(TreeParams, table=_SHARED | _CLASSIFIER):
+# MLlib's stages, such as OneVsRest, look for these classes.
+class _SharedParams(
+    shared.HasFeaturesCol,
+    shared.HasLabelCol,
+    shared.HasWeightCol,
+    shared.HasPredictionCol,
+    shared.HasCheckpointInterval,
+    shared.HasSeed,
+):
+    pass
+
+
+class ClassifierParams(
+    TreeParams,
+    _SharedParams,
+    shared.HasProbabilityCol,
+    shared.HasRawPredictionCol,
+    shared.HasThresholds,
+    table=_SHARED | _CLASSIFIER,
+):
     _task = "classification"
+    supportedImpurities: ClassVar[list[str]] = ["entropy", "gini"]
 
 
-class RegressorParams(TreeParams, table=_SHARED | _REGRESSOR):
+class RegressorParams(TreeParams, _SharedParams, shared.HasVarianceCol, table=_SHARED | _REGRESSOR):
     _task = "regression"
+    supportedImpurities: ClassVar[list[str]] = ["variance"]
 
 
 def set_saved_params(instance: Any, metadata: dict[str, Any]) -> None:

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from pyspark.ml.functions import vector_to_array
 from pyspark.sql import Column, DataFrame, functions, types
 
+from .._input.feature import NUMBER, Feature
+from .._input.schema import Schema
 from .._input.table import Table
 from .._types import Array, Floats
 
@@ -27,10 +29,24 @@ def field_of(frame: DataFrame, name: str) -> types.StructField:
     return frame.schema[name]
 
 
-def feature_columns(frame: DataFrame, vector: str | None, names: Sequence[str] | None) -> list[Column]:
-    """Plain columns if there are `names`, or else the one column of vectors or arrays."""
+def _plain_column(frame: DataFrame, name: str, about: Feature) -> Column:
+    """Times with and without a zone are converted to the feature's kind, in the session's time zone."""
+    is_time = isinstance(
+        field_of(frame, name).dataType, types.DateType | types.TimestampType | types.TimestampNTZType
+    )
+    wanted = {"datetime": "timestamp_ntz", "zoned datetime": "timestamp"}.get(about.kind)
+    return named(name).cast(wanted) if is_time and wanted else named(name)
+
+
+def feature_columns(
+    frame: DataFrame, vector: str | None, names: Sequence[str] | None, schema: Schema | None = None
+) -> list[Column]:
+    """Plain columns if there are `names`, or else the one column of vectors or arrays. `schema` is that of
+    the model which is to read them."""
     if names:
-        return [named(field_of(frame, name).name).alias(f"x{index}") for index, name in enumerate(names)]
+        features = (NUMBER if schema is None else schema.feature(index) for index in range(len(names)))
+        columns = (_plain_column(frame, name, about) for name, about in zip(names, features, strict=True))
+        return [column.alias(f"x{index}") for index, column in enumerate(columns)]
     kind = field_of(frame, str(vector)).dataType
     if kind.simpleString() == "vector":
         # Spark turns arrays into Arrow several times faster than it does the structs behind vectors.
@@ -71,6 +87,8 @@ class Reader:
     names: Sequence[str] | None
     nominal: set[int]
     classifies: bool
+    n_classes: int | None
+    """As the label's metadata declares it."""
 
     def read(self, batch: pa.RecordBatch) -> tuple[Table, Floats, Floats]:
         """The rows that have weight. Raises `ValueError` on a bad label or weight."""
@@ -82,6 +100,10 @@ class Reader:
             raise ValueError(
                 "Labels must be whole numbers from 0 to 65535, as StringIndexer makes "
                 f"them, but one is {bad[0]}."
+            )
+        if self.n_classes is not None and y.max(initial=0) >= self.n_classes:
+            raise ValueError(
+                f"The label's metadata declares {self.n_classes} classes, but one label is {y.max()}."
             )
         if not (np.isfinite(weights) & (weights >= 0)).all():
             raise ValueError("A weight is null, negative or not finite.")

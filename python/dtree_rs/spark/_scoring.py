@@ -15,6 +15,13 @@ from ._rows import as_features, feature_columns
 
 
 def _as_arrow(values: Array) -> pa.Array:
+    # Spark has no unsigned integers, no float16, and times in microseconds only.
+    if values.dtype.kind == "u" and values.itemsize == 8:
+        return pa.array(values).cast(pa.decimal128(20))
+    if values.dtype.kind == "u" or values.dtype == np.float16:
+        values = values.astype(np.int64 if values.dtype.kind == "u" else np.float32)
+    if values.dtype.kind in "mM":
+        values = values.astype(f"{values.dtype.kind}8[us]")
     if values.ndim == 1:
         return pa.array(values)
     return pa.ListArray.from_arrays(
@@ -35,7 +42,7 @@ def mapped(
         return as_struct(model.schema.encode(as_features(columns, names)))
 
     kind = from_arrow_type(as_struct(np.zeros((1, model.schema.n_features))).type)
-    return functions.arrow_udf(each, kind)(*feature_columns(frame, vector, names))  # type: ignore[attr-defined]
+    return functions.arrow_udf(each, kind)(*feature_columns(frame, vector, names, model.schema))  # type: ignore[attr-defined]
 
 
 def score(
@@ -60,16 +67,14 @@ def score(
         return {"prediction": local._answers(values)} | ({"probability": values} if probabilityCol else {})
 
     both = mapped(dataset, local, featuresCol or "features", names, answer)
-    return add_columns(
-        dataset,
-        {predictionCol: both["prediction"]}
-        | ({probabilityCol: both["probability"]} if probabilityCol else {}),
-    )
+    outputs = {predictionCol: "prediction"} | ({probabilityCol: "probability"} if probabilityCol else {})
+    return add_columns(dataset, {name: both[field].alias(name) for name, field in outputs.items()})
 
 
 def add_columns(dataset: DataFrame, columns: dict[str, Column]) -> DataFrame:
+    """Each column must have its name as an alias."""
     if taken := [name for name in columns if name in dataset.columns]:
         raise ValueError(
             f"The DataFrame already has a column {taken[0]!r}; choose another name for the output."
         )
-    return dataset.withColumns(columns)
+    return dataset.select("*", *columns.values())

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -12,8 +12,10 @@ from pyspark.sql import DataFrame
 
 from .. import _core
 from .._input.column import Column, Kind
-from .._input.disguise import refuse_disguised
-from .._input.schema import NUMBER, Feature, Schema
+from .._input.feature import NUMBER, Feature
+from .._input.mistyped_text import refuse_mistyped
+from .._input.schema import Schema
+from .._input.spelling import warn_of_variants
 from .._types import Array, Floats
 from . import _exchange
 from ._rows import Reader, as_floats
@@ -128,6 +130,12 @@ def survey(rows: DataFrame, reader: Reader, max_bins: int) -> Survey:
         raise ValueError("The DataFrame has no rows, or none with a weight above zero.")
     (n_features, weight, mean, least, most), n_partitions = found.pop(_TARGETS)
     special = {index: one[0] for index, one in sorted(found.items()) if one[0] != NUMBER}
+    for index, about in special.items():
+        warn_of_variants(_label(reader, index), about.levels or ())
+        if about.kind == "zoned datetime":
+            special[index] = replace(
+                about, time_zone=rows.sparkSession.conf.get("spark.sql.session.timeZone")
+            )
     incomplete = frozenset(index for index, one in found.items() if one[2])
     schema = Schema(n_features, tuple(reader.names) if reader.names else None, special, incomplete)
     edges = [found[index][1] for index in range(n_features)]
@@ -144,17 +152,21 @@ def _merge_targets(summaries: list[Any]) -> _Summary:
     return _Summary(widths[0], sum(weights), mean, min(least), max(most))
 
 
+def _label(reader: Reader, index: int) -> str:
+    return f"Column {reader.names[index] if reader.names else index!r}"
+
+
 def _describe(
     parts: Iterator[_Part], index: int, reader: Reader, max_bins: int
 ) -> tuple[Feature, Floats, bool]:
-    label = f"Column {reader.names[index] if reader.names else index!r}"
+    label = _label(reader, index)
     first = next(parts)
     seen = _Values(first.kind, label, max_bins)
     for part in chain([first], parts):
         seen.merge(part)
     if seen.kind == "text" and seen.levels:
         try:
-            refuse_disguised(label, list(seen.levels), np.array(list(seen.levels.values())))
+            refuse_mistyped(label, list(seen.levels), np.array(list(seen.levels.values())))
         except ValueError as error:
             raise ValueError(
                 f"{str(error).partition('; or, if')[0]}; or, if they are categories, use StringIndexer."

@@ -1,25 +1,28 @@
 """Training on real Spark, which each session starts on loopback."""
 
 import os
-import shutil
+import subprocess
+import sys
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from helpers import AWKWARD, cart, mixed_table
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml import classification as mllib
+from pyspark.ml import regression as mllib_regression
 from pyspark.ml.evaluation import MulticlassClassificationEvaluator
-from pyspark.ml.feature import StringIndexer, VectorAssembler
+from pyspark.ml.feature import OneHotEncoder, StringIndexer, VectorAssembler
 from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder, TrainValidationSplit
 from pyspark.sql import SparkSession, functions
+from pyspark.sql.types import StructField
 from sklearn.base import is_regressor
 
 import dtree_rs
 from dtree_rs.spark import DecisionTreeClassifier, DecisionTreeRegressor, _estimators, _growth, score
 
-pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 MASTERS = {"local": "local[2,2]", "cluster": "local-cluster[2,1,1024]", "connect": "local[2,2]"}
 """`local[2,2]` has two threads, and tries a task twice."""
 
@@ -206,6 +209,89 @@ def test_vectors_and_output_columns_are_mllibs(spark):
     assert (ours.numClasses, ours.numFeatures, ours.predict(vectors[0])) == (2, 3, theirs.predict(vectors[0]))
     assert {param.name for param in theirs.params} <= {param.name for param in ours.params}
     assert DecisionTreeClassifier(minInfoGain=0.4).fit(frame).numNodes == 1
+    assert ours.transform(frame).schema.fields[2:] == [
+        StructField(field.name, field.dataType, True, field.metadata)
+        for field in theirs.transform(frame).schema.fields[2:]
+    ]
+    assert ours.toDebugString.replace(ours.uid, theirs.uid) == theirs.toDebugString
+    assert ours.featureImportances.indices.tolist() == theirs.featureImportances.indices.tolist()
+    np.testing.assert_allclose(ours.featureImportances.values, theirs.featureImportances.values)
+    assert DecisionTreeClassifier.supportedImpurities == mllib.DecisionTreeClassifier.supportedImpurities
+    stages = [
+        DecisionTreeClassifier(impurity="Gini", **params),
+        OneHotEncoder(inputCol="leaf", outputCol="leaves", dropLast=False),
+        VectorAssembler(inputCols=["probability", "leaves"], outputCol="stacked", handleInvalid="keep"),
+    ]
+    stacked = Pipeline(stages=stages).fit(frame).transform(frame)
+    assert len(stacked.first()["stacked"]) == 2 + (ours.numNodes + 1) // 2
+
+    params = {"maxDepth": 2, "leafCol": "leaf", "varianceCol": "variance"}
+    ours, theirs = (
+        make(**params).fit(frame) for make in (DecisionTreeRegressor, mllib_regression.DecisionTreeRegressor)
+    )
+    mine, expected = (
+        {one.name: one.metadata for one in model.transform(frame).schema} for model in (ours, theirs)
+    )
+    assert mine == expected
+
+
+@on("local")
+def test_one_versus_rest_passes_its_weights_on(spark):
+    rows = [
+        (Vectors.dense([x]), float(label), 9.0 if label == x else 1.0)
+        for x in range(3)
+        for label in (0, 0, 1, 2)
+    ]
+    frame = spark.createDataFrame(rows, ["features", "label", "weight"])
+    ours, theirs = (
+        mllib.OneVsRest(classifier=make(maxDepth=2), weightCol="weight").fit(frame).transform(frame).collect()
+        for make in (DecisionTreeClassifier, mllib.DecisionTreeClassifier)
+    )
+    assert (
+        [row.prediction for row in ours] == [row.prediction for row in theirs] == [row[0][0] for row in rows]
+    )
+
+
+@on("local")
+def test_a_fold_without_the_rarest_class_keeps_its_place(spark):
+    rows = [(Vectors.dense([x]), name) for x, name in enumerate("aaaabbbc")]
+    frame = spark.createDataFrame(rows, ["features", "name"])
+    frame = StringIndexer(inputCol="name", outputCol="label").fit(frame).transform(frame)
+    models = [
+        make().fit(frame.where("name != 'c'"))
+        for make in (DecisionTreeClassifier, mllib.DecisionTreeClassifier)
+    ]
+    ours, theirs = (
+        MulticlassClassificationEvaluator(metricName="logLoss").evaluate(one.transform(frame))
+        for one in models
+    )
+    assert (models[0].numClasses, ours) == (3, pytest.approx(theirs))
+
+
+@on("local")
+def test_dates_pass_between_pandas_and_spark_in_the_sessions_zone(spark):
+    table = pd.DataFrame({"at": pd.date_range("2024-03-29 03:00", periods=12, freq="6h")})
+    y = (np.arange(12) % 3).astype(np.uint8)
+    spark.conf.set("spark.sql.session.timeZone", "Australia/Sydney")
+    try:
+        frame = spark.createDataFrame(table.assign(label=y.astype(int)))
+        scored = score(dtree_rs.DecisionTreeClassifier().fit(table, y), frame).collect()
+        model = DecisionTreeClassifier(featuresCols=["at"], maxDepth=20).fit(frame).model_
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
+    assert [row.prediction for row in scored] == model.predict(table).tolist() == y.tolist()
+    assert (
+        model.predict(table.apply(lambda times: times.dt.tz_localize("Australia/Sydney"))).tolist()
+        == y.tolist()
+    )
+
+
+def test_an_older_spark_is_named():
+    code = "import pyspark; pyspark.__version__ = '3.5.6'; import dtree_rs.spark"
+    assert (
+        "Spark 4.1 or later for its Arrow functions, but this is 3.5.6"
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )
 
 
 @on("local")
