@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from . import spark as spark
     from . import stopping as stopping
     from . import testing as testing
+    from ._builtins import available as available
+    from ._builtins import register as register
+    from ._builtins import unregister as unregister
     from ._estimators.boosting import GradientBoostingClassifier as GradientBoostingClassifier
     from ._estimators.boosting import GradientBoostingRegressor as GradientBoostingRegressor
     from ._estimators.c45 import C45Classifier as C45Classifier
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
     from ._estimators.forest import RandomForestClassifier as RandomForestClassifier
     from ._estimators.forest import RandomForestRegressor as RandomForestRegressor
     from ._estimators.id3 import ID3Classifier as ID3Classifier
+    from ._estimators.prune import prune as prune
+    from ._estimators.split_table import split_table as split_table
     from ._export.charts import plot_importances as plot_importances
     from ._export.charts import plot_pruning_path as plot_pruning_path
     from ._export.charts import plot_regions as plot_regions
@@ -33,20 +38,15 @@ if TYPE_CHECKING:
     from ._export.sklearn import to_sklearn as to_sklearn
     from ._export.sql import export_sql as export_sql
     from ._export.text import export_text as export_text
-    from ._files import load as load
-    from ._files import save as save
-    from ._model import Model as Model
+    from ._model.files import load as load
+    from ._model.files import save as save
+    from ._model.model import Model as Model
+    from ._model.tree import Tree as Tree
     from ._plugins.compiled import compiled as compiled
     from ._plugins.criterion import Criterion as Criterion
     from ._plugins.hooks import hookimpl as hookimpl
     from ._plugins.pruner import Pruner as Pruner
-    from ._plugins.registry import available as available
-    from ._plugins.registry import register as register
-    from ._plugins.registry import unregister as unregister
     from ._plugins.stopping_rule import StoppingRule as StoppingRule
-    from ._prune import prune as prune
-    from ._split_table import split_table as split_table
-    from ._tree import Tree as Tree
 
 _HOMES = {
     "GradientBoostingClassifier": "_estimators.boosting",
@@ -71,20 +71,20 @@ _HOMES = {
     "to_sklearn": "_export.sklearn",
     "export_sql": "_export.sql",
     "export_text": "_export.text",
-    "load": "_files",
-    "save": "_files",
-    "Model": "_model",
+    "load": "_model.files",
+    "save": "_model.files",
+    "Model": "_model.model",
     "compiled": "_plugins.compiled",
     "Criterion": "_plugins.criterion",
     "hookimpl": "_plugins.hooks",
     "Pruner": "_plugins.pruner",
-    "available": "_plugins.registry",
-    "register": "_plugins.registry",
-    "unregister": "_plugins.registry",
+    "available": "_builtins",
+    "register": "_builtins",
+    "unregister": "_builtins",
     "StoppingRule": "_plugins.stopping_rule",
-    "prune": "_prune",
-    "split_table": "_split_table",
-    "Tree": "_tree",
+    "prune": "_estimators.prune",
+    "split_table": "_estimators.split_table",
+    "Tree": "_model.tree",
 }
 _MODULES = ("criteria", "pruning", "stopping", "testing", "spark")
 _OPTIONAL = {

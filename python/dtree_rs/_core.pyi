@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._settings import Settings
+from ._estimators.settings import Settings
 
 _Features: TypeAlias = NDArray[Any] | Sparse
 _Floats = NDArray[np.float64]

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ._input.types import Array, Floats
 from ._plugins.criterion import Criterion, first_best
-from ._types import Array, Floats
 
 __all__ = ["AbsoluteError", "Entropy", "GainRatio", "Gini", "Poisson", "SquaredError"]
 
@@ -25,6 +25,7 @@ def _x_log_x(x: Floats) -> Floats:
 class Gini(Criterion):
     """The chance that two rows drawn from a node differ in class."""
 
+    _engine_name = "gini"
     task = "classification"
     concave = True
 
@@ -36,6 +37,7 @@ class Gini(Criterion):
 class Entropy(Criterion):
     """Shannon entropy in bits, whose decrease is the information gain."""
 
+    _engine_name = "entropy"
     task = "classification"
     concave = True
 
@@ -46,6 +48,8 @@ class Entropy(Criterion):
 class GainRatio(Entropy):
     """Each feature's cut is chosen by gain; the ratio then picks among features of at least average gain."""
 
+    _engine_name = "gain_ratio"
+
     def select(self, gains: Floats, child_weights: Floats) -> int:
         eligible = gains >= gains.mean() - 1e-10 * abs(gains.mean()) - 1e-14
         ratios = np.where(gains > 1e-14, gains, 0) / Entropy().impurity(child_weights)
@@ -55,6 +59,7 @@ class GainRatio(Entropy):
 class SquaredError(Criterion):
     """The variance of the target, from the statistics `[1, y, y²]`."""
 
+    _engine_name = "squared_error"
     task = "regression"
 
     def impurity(self, stats: Floats) -> Array:
@@ -64,12 +69,14 @@ class SquaredError(Criterion):
 class AbsoluteError(Criterion):
     """The mean distance from the median. No sums determine it, so it cannot be extended."""
 
+    _engine_name = "absolute_error"
     task = "regression"
 
 
 class Poisson(Criterion):
     """Half the Poisson deviance, from the statistics `[1, y, y log y]`."""
 
+    _engine_name = "poisson"
     task = "regression"
 
     def row_stats(self, y: Array, side_data: Any) -> Array:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from . import _checks
+from ._input import checks
+from ._input.types import Floats
 from ._plugins.stopping_rule import Node, Split, StoppingRule
-from ._types import Floats
 from .criteria import Entropy
 
 __all__ = ["MDL", "ChiSquare", "MinImpurity", "Node", "Split"]
@@ -30,7 +30,7 @@ class MinImpurity(StoppingRule):
     """Stops at nodes whose impurity is at most `threshold`."""
 
     def __init__(self, threshold: float = 0.05) -> None:
-        self.threshold = _checks.real("threshold", threshold)
+        self.threshold = checks.real("threshold", threshold)
 
     def stop(self, node: Node) -> bool:
         if math.isnan(node.impurity):
@@ -46,7 +46,7 @@ class ChiSquare(StoppingRule):
     """
 
     def __init__(self, alpha: float = 0.05) -> None:
-        self.alpha = _checks.real("alpha", alpha, 0, 1, "(]")
+        self.alpha = checks.real("alpha", alpha, 0, 1, "(]")
 
     def reject(self, node: Node, split: Split) -> bool:
         from scipy.special import chdtrc, xlogy

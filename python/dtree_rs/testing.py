@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ._builtins import as_criterion, as_rules
 from ._estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from ._input import targets
-from ._plugins.scoring import Adapter, as_criterion, native_name
-from ._plugins.stopping import as_rules
-from ._types import Array, Floats
+from ._input.types import Array, Floats
+from ._plugins.scoring import Adapter, native_name
 
 __all__ = ["check_criterion", "check_stopping_rule"]
 

@@ -9,9 +9,9 @@ from sklearn.metrics import accuracy_score
 
 from .._input.alignment import warn_if_misaligned
 from .._input.targets import columns_of, match_classes
+from .._input.types import Array, Encoded
 from .._input.weights import read_weights
-from .._model import Model
-from .._types import Array, Encoded
+from .._model.model import Model
 
 _AS_BEFORE = {"category_penalty": 0.0}
 """Parameters that a pickle may lack, each with the value that gives the results of its release."""

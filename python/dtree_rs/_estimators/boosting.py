@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .. import _checks
-from .._types import Array, Floats
+from .._input import checks
+from .._input.types import Array, Floats
 from .base import Classifier, Regressor
 from .boosting_base import Boosted
 
@@ -57,7 +57,7 @@ class GradientBoostingClassifier(Boosted, Classifier):
         self._keep(locals())
 
     def _loss(self, n_classes: list[int]) -> tuple[str, str, float]:
-        loss = _checks.choice("loss", self.loss, ("log_loss", "exponential"))
+        loss = checks.choice("loss", self.loss, ("log_loss", "exponential"))
         if n_classes[0] < 2:
             raise ValueError("y contains 1 class, while a minimum of 2 classes are required.")
         if loss == "log_loss":
@@ -130,8 +130,8 @@ class GradientBoostingRegressor(Boosted, Regressor):
         self._keep(locals())
 
     def _loss(self, n_classes: list[int]) -> tuple[str, str, float]:
-        loss = _checks.choice("loss", self.loss, ("squared_error", "absolute_error", "huber", "quantile"))
-        return loss, "identity", _checks.real("alpha", self.alpha, 0, 1, "()")
+        loss = checks.choice("loss", self.loss, ("squared_error", "absolute_error", "huber", "quantile"))
+        return loss, "identity", checks.real("alpha", self.alpha, 0, 1, "()")
 
     def apply(self, X: Any) -> Array:
         """Rows by stages: the leaf that each row reaches."""

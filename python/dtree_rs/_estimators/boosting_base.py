@@ -8,16 +8,17 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from .. import _checks, _core
-from .._category_penalty import warn_if_unsplit
-from .._model import Boosting
-from .._progress import progress_bar
-from .._resampling import hold_out
-from .._training import Training
-from .._tree import Tree
-from .._types import Array, Floats
+from .. import _core
+from .._input import checks
+from .._input.types import Array, Floats
+from .._model.model import Boosting
+from .._model.tree import Tree
+from ..pruning._resampling import hold_out
+from .category_penalty import warn_if_unsplit
 from .ensemble import Ensemble
 from .limits import cart_settings, draw_seeds
+from .progress import progress_bar
+from .training import Training
 
 
 def _scores_of(init: Any, X: Any, link: str) -> Floats:
@@ -50,16 +51,16 @@ class Boosted(Ensemble):
         raise NotImplementedError
 
     def _stage(self, loss: str) -> tuple[float, float, float | None, float]:
-        l2 = _checks.real("l2_regularization", self.l2_regularization)
-        if not _checks.flag("second_order", self.second_order) and l2:
+        l2 = checks.real("l2_regularization", self.l2_regularization)
+        if not checks.flag("second_order", self.second_order) and l2:
             raise ValueError("l2_regularization needs second_order=True.")
         if self.second_order and loss in ("absolute_error", "huber", "quantile"):
             raise ValueError(f"second_order needs a loss with a curvature, which loss={loss!r} lacks.")
         rate, subsample = (
-            _checks.real("learning_rate", self.learning_rate),
-            _checks.real("subsample", self.subsample, 0, 1, "(]"),
+            checks.real("learning_rate", self.learning_rate),
+            checks.real("subsample", self.subsample, 0, 1, "(]"),
         )
-        return rate, subsample, l2 if self.second_order else None, _checks.real("ccp_alpha", self.ccp_alpha)
+        return rate, subsample, l2 if self.second_order else None, checks.real("ccp_alpha", self.ccp_alpha)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, monitor: Callable[..., bool] | None = None
@@ -82,10 +83,10 @@ class Boosted(Ensemble):
         loss, link, alpha = self._loss(training.targets.n_classes)
         settings, stage = cart_settings(self, training, False), self._stage(loss)
         patience, tol = (
-            _checks.optional_whole("n_iter_no_change", self.n_iter_no_change, 1),
-            _checks.real("tol", self.tol),
+            checks.optional_whole("n_iter_no_change", self.n_iter_no_change, 1),
+            checks.real("tol", self.tol),
         )
-        fraction = _checks.real("validation_fraction", self.validation_fraction, 0, 1, "()")
+        fraction = checks.real("validation_fraction", self.validation_fraction, 0, 1, "()")
         earlier = self._earlier(training)
         history = [] if earlier is None else list(self._history)
         hold_out_seed, *seeds = draw_seeds(
@@ -189,7 +190,7 @@ class Boosted(Ensemble):
             if not hasattr(self.init, "fit") or not hasattr(
                 self.init, "predict" if link == "identity" else "predict_proba"
             ):
-                _checks.refuse(
+                checks.refuse(
                     "init",
                     self.init,
                     "None, 'zero' or an estimator that predicts (probabilities, for classes)",

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from .. import _checks, _core
+from .. import _core
+from .._input import checks
+from .._input.types import Array
 from .._plugins.pruner import PruningContext
-from .._settings import Settings
-from .._training import Training
-from .._types import Array
 from .base import Classifier
 from .limits import common_settings
+from .settings import Settings
 from .single import SingleTree
+from .training import Training
 
 
 class C45Classifier(SingleTree, Classifier):
@@ -48,7 +49,7 @@ class C45Classifier(SingleTree, Classifier):
 
     def _settings(self, training: Training) -> Settings:
         settings = common_settings(self, training)
-        settings.c45_min_weight = _checks.count_or_share(
+        settings.c45_min_weight = checks.count_or_share(
             "min_samples_leaf", self.min_samples_leaf, 1, training.x.shape[0], "()"
         )
         return settings

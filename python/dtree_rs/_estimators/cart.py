@@ -2,21 +2,21 @@
 
 from typing import Any, ClassVar
 
-from .. import _checks
-from .._settings import Settings
-from .._training import Training
+from .._input import checks
 from .base import Classifier, Regressor
 from .limits import cart_settings, draw_seeds
+from .settings import Settings
 from .single import _UNROUTED, SingleTree
+from .training import Training
 
 
 class _Cart(SingleTree):
     def _settings(self, training: Training) -> Settings:
         settings = cart_settings(
-            self, training, _checks.choice("splitter", self.splitter, ("best", "random")) == "random"
+            self, training, checks.choice("splitter", self.splitter, ("best", "random")) == "random"
         )
         if settings.random_cuts or (settings.max_features or 0) < training.schema.n_features:
-            given = _checks.is_whole(self.random_state)
+            given = checks.is_whole(self.random_state)
             settings.seed = int(self.random_state) if given else draw_seeds(self.random_state, 1)[0]
         return settings
 

@@ -7,18 +7,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .. import _checks
-from .._model import Model
-from .._training import Training
-from .._tree import Tree
+from .._input import checks
+from .._model.model import Model
+from .._model.tree import Tree
 from .base import Estimator
 from .cart import DecisionTreeClassifier, DecisionTreeRegressor
+from .training import Training
 
 
 class Ensemble(Estimator):
     def _earlier(self, training: Training) -> Model | None:
         """The model that a warm start adds to."""
-        if not _checks.flag("warm_start", self.warm_start) or not hasattr(self, "model_"):
+        if not checks.flag("warm_start", self.warm_start) or not hasattr(self, "model_"):
             return None
         old, classes = self.model_, training.targets.classes or ()
         if replace(old.schema, incomplete=training.schema.incomplete) != training.schema:
@@ -28,7 +28,7 @@ class Ensemble(Estimator):
         return old
 
     def _count_new(self, n_fitted: int) -> int:
-        n_estimators = _checks.whole("n_estimators", self.n_estimators, 1)
+        n_estimators = checks.whole("n_estimators", self.n_estimators, 1)
         if n_estimators < n_fitted:
             raise ValueError(
                 f"n_estimators={n_estimators} must be at least the {n_fitted} already "

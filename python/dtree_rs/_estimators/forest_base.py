@@ -6,15 +6,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .. import _checks, _core
-from .._category_penalty import warn_if_unsplit
+from .. import _core
+from .._input import checks
+from .._input.types import Array, Floats
 from .._input.weights import count_scale
-from .._progress import progress_bar
-from .._training import Training
-from .._types import Array, Floats
+from .category_penalty import warn_if_unsplit
 from .ensemble import Ensemble
 from .limits import cart_settings, draw_seeds
 from .out_of_bag import out_of_bag
+from .progress import progress_bar
+from .training import Training
 
 
 @dataclass
@@ -46,10 +47,10 @@ class Forest(Ensemble):
         If this fails, the estimator stays as it was.
         """
         bootstrap, ccp_alpha = (
-            _checks.flag("bootstrap", self.bootstrap),
-            _checks.real("ccp_alpha", self.ccp_alpha),
+            checks.flag("bootstrap", self.bootstrap),
+            checks.real("ccp_alpha", self.ccp_alpha),
         )
-        wants_oob = callable(self.oob_score) or _checks.flag("oob_score", self.oob_score)
+        wants_oob = callable(self.oob_score) or checks.flag("oob_score", self.oob_score)
         if not bootstrap and (wants_oob or self.max_samples is not None):
             raise ValueError(
                 "Out of bag estimation (oob_score) and max_samples are only available if bootstrap=True."
@@ -104,10 +105,10 @@ class Forest(Ensemble):
 
     def _count_draws(self, training: Training) -> int:
         n_rows, weights = training.x.shape[0], training.weights
-        if self.max_samples is None or _checks.is_whole(self.max_samples):
-            return _checks.optional_whole("max_samples", self.max_samples, 1) or n_rows
+        if self.max_samples is None or checks.is_whole(self.max_samples):
+            return checks.optional_whole("max_samples", self.max_samples, 1) or n_rows
         total = n_rows if weights is None else weights.sum() * count_scale(weights)
-        n_draws = max(1, int(_checks.real("max_samples", self.max_samples, ends="()") * total))
+        n_draws = max(1, int(checks.real("max_samples", self.max_samples, ends="()") * total))
         if n_draws > max(100 * n_rows, 10**7):
             raise ValueError(
                 f"max_samples={self.max_samples} of a total weight of {total:g} is too "

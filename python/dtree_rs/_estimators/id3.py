@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from .. import _checks
-from .._settings import Settings
-from .._training import Training
+from .._input import checks
 from .base import Classifier
 from .limits import common_settings
+from .settings import Settings
 from .single import SingleTree
+from .training import Training
 
 
 class ID3Classifier(SingleTree, Classifier):
@@ -51,8 +51,8 @@ class ID3Classifier(SingleTree, Classifier):
 
     def _settings(self, training: Training) -> Settings:
         settings, n_rows = common_settings(self, training), training.x.shape[0]
-        settings.id3_min_gain = _checks.real("min_gain", self.min_gain)
-        settings.min_samples_split = _checks.count_or_share(
+        settings.id3_min_gain = checks.real("min_gain", self.min_gain)
+        settings.min_samples_split = checks.count_or_share(
             "min_samples_split", self.min_samples_split, 2, n_rows, "(]"
         )
         return settings

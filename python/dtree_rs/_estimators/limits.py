@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .. import _checks
-from .._settings import Settings, count_threads
-from .._training import Training
+from .._input import checks
+from .._model.threads import count_threads
+from .settings import Settings
+from .training import Training
 
 _SMALL_FIT = 25_000
 """Cells below which a fit stays on one thread, so that the cores need not be counted."""
@@ -18,41 +19,41 @@ def common_settings(estimator: Any, training: Training) -> Settings:
     n_rows, n_features = training.x.shape
     small = (
         estimator.n_jobs is None
-        and n_rows * n_features * _checks.whole("n_estimators", getattr(estimator, "n_estimators", 1), 1)
+        and n_rows * n_features * checks.whole("n_estimators", getattr(estimator, "n_estimators", 1), 1)
         < _SMALL_FIT
     )
     seed = estimator.random_state
     if not (
         seed is None
         or isinstance(seed, np.random.RandomState)
-        or (_checks.is_whole(seed) and 0 <= seed < 2**32)
+        or (checks.is_whole(seed) and 0 <= seed < 2**32)
     ):
-        _checks.refuse("random_state", seed, "None, an integer in [0, 2**32) or a RandomState")
+        checks.refuse("random_state", seed, "None, an integer in [0, 2**32) or a RandomState")
     if not isinstance(estimator.verbose, np.bool_):
-        _checks.whole("verbose", estimator.verbose, 0)
+        checks.whole("verbose", estimator.verbose, 0)
     return Settings(
-        max_depth=_checks.optional_whole("max_depth", estimator.max_depth, 1),
-        max_bins=_checks.optional_whole("max_bins", getattr(estimator, "max_bins", None), 2),
+        max_depth=checks.optional_whole("max_depth", estimator.max_depth, 1),
+        max_bins=checks.optional_whole("max_bins", getattr(estimator, "max_bins", None), 2),
         threads=1 if small else count_threads(estimator.n_jobs),
     )
 
 
 def cart_settings(estimator: Any, training: Training, random_cuts: bool) -> Settings:
     settings, (n_rows, n_features) = common_settings(estimator, training), training.x.shape
-    settings.min_samples_split = _checks.count_or_share(
+    settings.min_samples_split = checks.count_or_share(
         "min_samples_split", estimator.min_samples_split, 2, n_rows, "(]"
     )
-    settings.min_samples_leaf = _checks.count_or_share(
+    settings.min_samples_leaf = checks.count_or_share(
         "min_samples_leaf", estimator.min_samples_leaf, 1, n_rows, "()"
     )
-    settings.min_weight_fraction_leaf = _checks.real(
+    settings.min_weight_fraction_leaf = checks.real(
         "min_weight_fraction_leaf", estimator.min_weight_fraction_leaf, 0, 0.5, "[]"
     )
-    settings.min_impurity_decrease = _checks.real("min_impurity_decrease", estimator.min_impurity_decrease)
-    settings.max_leaf_nodes = _checks.optional_whole("max_leaf_nodes", estimator.max_leaf_nodes, 2)
+    settings.min_impurity_decrease = checks.real("min_impurity_decrease", estimator.min_impurity_decrease)
+    settings.max_leaf_nodes = checks.optional_whole("max_leaf_nodes", estimator.max_leaf_nodes, 2)
     settings.max_features = _max_features(estimator.max_features, n_features)
     settings.monotonic = _monotonic(getattr(estimator, "monotonic_cst", None), training)
-    settings.category_penalty = _checks.real("category_penalty", estimator.category_penalty)
+    settings.category_penalty = checks.real("category_penalty", estimator.category_penalty)
     settings.random_cuts = random_cuts
     return settings
 
@@ -65,11 +66,11 @@ def _max_features(value: Any, n_features: int) -> int:
     if value is None:
         return n_features
     if isinstance(value, str):
-        size = math.sqrt if _checks.choice("max_features", value, ("sqrt", "log2")) == "sqrt" else math.log2
+        size = math.sqrt if checks.choice("max_features", value, ("sqrt", "log2")) == "sqrt" else math.log2
         return max(1, int(size(n_features)))
-    if _checks.is_whole(value):
-        return _checks.whole("max_features", value, 1)
-    return max(1, int(_checks.real("max_features", value, 0, 1, "(]") * n_features))
+    if checks.is_whole(value):
+        return checks.whole("max_features", value, 1)
+    return max(1, int(checks.real("max_features", value, 0, 1, "(]") * n_features))
 
 
 def _monotonic(value: Any, training: Training) -> list[int]:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._model import Model
-from .._training import Training
-from .._types import Array, Floats
+from .._input.types import Array, Floats
+from .._model.model import Model
+from .training import Training
 
 
 def out_of_bag(model: Model, training: Training, counts: Iterable[Floats], scorer: Any) -> dict[str, Any]:

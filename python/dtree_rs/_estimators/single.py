@@ -4,16 +4,18 @@ from typing import Any, ClassVar, Self
 
 from sklearn.utils import Bunch, metadata_routing
 
-from .. import _checks, _core
-from .._category_penalty import warn_if_unsplit
+from .. import _core
+from .._builtins import as_pruner
+from .._input import checks
 from .._input.features import Algorithm
-from .._plugins.pruner import PruningContext, as_pruner, run_pruner
-from .._progress import progress_bar
-from .._settings import Settings
-from .._training import Training
-from .._tree import Tree
-from .._types import Array
+from .._input.types import Array
+from .._model.tree import Tree
+from .._plugins.pruner import PruningContext, run_pruner
 from .base import Estimator
+from .category_penalty import warn_if_unsplit
+from .progress import progress_bar
+from .settings import Settings
+from .training import Training
 
 _UNROUTED = {"check_input": metadata_routing.UNUSED}
 
@@ -88,7 +90,7 @@ class SingleTree(Estimator):
         side_data : array or table with one row for each row of X, optional
             Handed to the criterion's `row_stats`.
         """
-        ccp_alpha = _checks.real("ccp_alpha", self.ccp_alpha)
+        ccp_alpha = checks.real("ccp_alpha", self.ccp_alpha)
         pruner = None if self.pruning is None else as_pruner(self.pruning, self._task)
         training, settings, trainer = self._read(X, y, sample_weight, side_data)
         tree, context = self._grow(training, trainer, settings, again=pruner is not None)

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from .. import _checks
-from .._display import show_label, show_time
+from .._input import checks
 from .._input.column import TIME_KINDS
 from .._input.schema import Schema
-from .._types import Array
+from .._input.types import Array
+from .._model.display import show_label, show_time
 from .fonts import text_style
 from .picture import class_colour
 from .view import View, as_model, one_line
@@ -39,7 +39,7 @@ def plot_regions(
     places = {name: index for index in range(schema.n_features) for name in (index, schema.name(index))}
     pair = [places.get(feature, places.get(str(feature), -1)) for feature in features]
     if len(set(pair)) != 2 or len(pair) != 2 or -1 in pair or np.isnan(x[:, pair]).all(axis=0).any():
-        _checks.refuse("features", features, "two different features that have values in X, by name or index")
+        checks.refuse("features", features, "two different features that have values in X, by name or index")
     sides = [_span(x[:, feature], schema.feature(feature).levels is not None) for feature in pair]
     grid = np.tile(
         [
@@ -121,9 +121,9 @@ def plot_importances(model: Any, max_features: int | None = 20, ax: Any = None) 
     """Bars for the most important features. Returns the axes."""
     model, ax = as_model(model), _axes(ax)
     importances = model._importances()
-    shown = np.argsort(-importances, kind="stable")[
-        : _checks.optional_whole("max_features", max_features, 1)
-    ][::-1]
+    shown = np.argsort(-importances, kind="stable")[: checks.optional_whole("max_features", max_features, 1)][
+        ::-1
+    ]
     ax.barh(range(len(shown)), importances[shown], color=class_colour(1))
     names = [one_line(model.schema.name(index)) for index in shown]
     ax.set_yticks(range(len(shown)), names, **text_style(names))

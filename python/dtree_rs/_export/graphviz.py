@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import _checks
+from .._input import checks
 from .picture import Style, boxes
 from .view import View
 
@@ -56,7 +56,7 @@ def export_graphviz(
 
     # Graphviz copies a font's name into SVG without escaping it.
     if not re.fullmatch(r"[\w ,.:/-]+", fontname):
-        _checks.refuse("fontname", fontname, "the name of a font")
+        checks.refuse("fontname", fontname, "the name of a font")
     font, drawn = quoted([fontname]), boxes(view, style).values()
     lines = [
         "digraph Tree {",

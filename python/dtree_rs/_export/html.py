@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .._conditions import Condition
-from .._display import show_level, show_rounded, show_time
 from .._input import targets
 from .._input.column import TIME_KINDS
 from .._input.feature import Feature
-from .._types import Array
+from .._input.types import Array
+from .._model.conditions import Condition
+from .._model.display import show_level, show_rounded, show_time
 from .picture import class_colour
 from .view import View, one_line
 

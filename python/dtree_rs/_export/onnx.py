@@ -6,12 +6,11 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from .._display import show_label
 from .._input.schema import Schema
-from .._model import Model
+from .._model.display import show_label
+from .._model.model import Model, as_model
 from .onnx_graph import Graph, declare
 from .onnx_trees import blended_values, reached_nodes
-from .view import as_model
 
 _OUTPUTS = ("label", "probabilities", "prediction")
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._conditions import SPREAD
-from .._tree import Tree
+from .._model.conditions import SPREAD
+from .._model.tree import Tree
 from .onnx_graph import Graph
 
 _AT_MOST, _MEMBER = 0, 6

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
-from .._conditions import Condition
-from .._display import show_rounded
+from .._input import checks
+from .._model.conditions import Condition
+from .._model.display import show_rounded
 from .view import View, one_line
 
 _PALETTE = ["#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00", "#7f8cd9", "#c9bd2a"]
@@ -63,9 +63,9 @@ class Style:
 
 def boxes(view: View, style: Style) -> dict[int, Box]:
     """The boxes by node, depth first. Nodes just below `max_depth` stand for their subtrees."""
-    _checks.choice("label", style.label, ("all", "root", "none"))
-    _checks.whole("precision", style.precision, 0)
-    deepest = _checks.optional_whole("max_depth", style.max_depth, 0)
+    checks.choice("label", style.label, ("all", "root", "none"))
+    checks.whole("precision", style.precision, 0)
+    deepest = checks.optional_whole("max_depth", style.max_depth, 0)
     drawn: dict[int, Box] = {}
     palette = _palette(view, style.fill_colors)
     extremes = view.tree._values[:, 0].min(), view.tree._values[:, 0].max()

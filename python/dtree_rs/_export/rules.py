@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._conditions import Condition
+from .._model.conditions import Condition
 from .view import View
 
 

@@ -15,9 +15,9 @@ from sklearn.tree._tree import Tree as ScikitTree
 from .._input.column import TIME_KINDS
 from .._input.feature import Feature
 from .._input.schema import Schema
-from .._tree import Tree
-from .._types import Array, Floats
-from .view import as_model
+from .._input.types import Array, Floats
+from .._model.model import as_model
+from .._model.tree import Tree
 
 _HAS_CATEGORIES = "split_kind" in NODE_DTYPE.names
 """scikit-learn has categorical splits from 1.10."""

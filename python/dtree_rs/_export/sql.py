@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from .. import _checks
-from .._conditions import SPREAD
+from .._input import checks
+from .._model.conditions import SPREAD
 from .sql_dialects import DIALECTS, Dialect
 from .view import View
 
@@ -26,7 +26,7 @@ def export_sql(model: Any, dialect: str) -> str:
       ELSE 'b'
     END
     """
-    view, language = View(model), DIALECTS[_checks.choice("dialect", dialect, DIALECTS)]
+    view, language = View(model), DIALECTS[checks.choice("dialect", dialect, DIALECTS)]
     tree, schema = view.tree, view.schema
     if tree.n_outputs > 1:
         raise language.refuse("several outputs in one expression")

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._conditions import Condition
-from .._display import Bound, show_label
 from .._input.column import EXACT_INTEGERS, TIME_KINDS
+from .._model.conditions import Condition
+from .._model.display import Bound, show_label
 
 
 class Dialect:

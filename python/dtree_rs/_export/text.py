@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .. import _checks
-from .._display import show_rounded
+from .._input import checks
+from .._model.display import show_rounded
 from .view import View, one_line
 
 
@@ -31,10 +31,10 @@ def export_text(
     |   |--- class: b
     """
     view = View(decision_tree, feature_names, class_names)
-    tree, spacing = view.tree, _checks.whole("spacing", spacing, 1)
+    tree, spacing = view.tree, checks.whole("spacing", spacing, 1)
     decimals, deepest = (
-        _checks.optional_whole("decimals", decimals, 0),
-        _checks.optional_whole("max_depth", max_depth, 0),
+        checks.optional_whole("decimals", decimals, 0),
+        checks.optional_whole("max_depth", max_depth, 0),
     )
     digits, lines = 2 if decimals is None else decimals, []
 

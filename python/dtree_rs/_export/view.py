@@ -7,18 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
-from .._conditions import Condition
-from .._display import show_label, show_rounded
-from .._model import Model
-
-
-def as_model(source: Any) -> Model:
-    if isinstance(source, Model):
-        return source
-    if not hasattr(source, "_fitted"):
-        raise TypeError(f"Expected a fitted dtree_rs estimator or a Model, not {type(source).__name__}.")
-    return source._fitted()
+from .._input import checks
+from .._model.conditions import Condition
+from .._model.display import show_label, show_rounded
+from .._model.model import as_model
 
 
 class View:
@@ -56,7 +48,7 @@ class View:
 
     def walk(self, max_depth: int | None = None) -> Iterator[tuple[int, int, int, Condition | None]]:
         """Each node, depth first, with its depth, its parent and the condition that leads to it."""
-        deepest = _checks.optional_whole("max_depth", max_depth, 0)
+        deepest = checks.optional_whole("max_depth", max_depth, 0)
         stack: list[tuple[int, int, int, Condition | None]] = [(0, 0, -1, None)]
         while stack:
             node, depth, _, _ = step = stack.pop()

@@ -9,7 +9,7 @@ from typing import Any, Literal, SupportsFloat
 
 import numpy as np
 
-from .._types import Array
+from .types import Array
 
 Kind = Literal["number", "boolean", "text", "datetime", "zoned datetime", "duration"]
 TIME_KINDS = ("datetime", "zoned datetime", "duration")

@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from .._types import Array
 from .column import TIME_KINDS, Column, Kind, from_codes
 from .spelling import parse, plainly
+from .types import Array
 
 NUMERIC = ("number", "boolean")
 _UNSEEN, _AMBIGUOUS = -1, -2

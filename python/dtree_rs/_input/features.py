@@ -5,14 +5,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .. import _checks
-from .._types import Array, Encoded
+from . import checks
 from .column import Column
 from .feature import NUMBER, Feature
 from .mistyped_text import refuse_mistyped
 from .schema import Schema, stack
 from .spelling import warn_of_variants
 from .table import Table
+from .types import Array, Encoded
 
 Algorithm = Literal["cart", "id3", "c45"]
 
@@ -56,12 +56,12 @@ def _listed(wanted: Any, table: Table) -> set[int] | None:
     items = np.asarray([] if wanted is None else wanted)
     items = np.array(items.tolist()) if items.dtype == object else items
     if items.ndim != 1 or (items.size and items.dtype.kind not in "biuUO"):
-        _checks.refuse(
+        checks.refuse(
             "categorical_features", wanted, "'from_dtype' or a list of names, of indices or of booleans"
         )
     if items.dtype.kind == "b":
         if len(items) != table.n_columns:
-            _checks.refuse("categorical_features", wanted, f"a mask over all {table.n_columns} features")
+            checks.refuse("categorical_features", wanted, f"a mask over all {table.n_columns} features")
         return set(np.flatnonzero(items).tolist())
     places: dict[Any, int] = {
         index: index % table.n_columns for index in range(-table.n_columns, table.n_columns) if items.size

@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import compress
 from typing import Any, NoReturn
 
-from .._types import Array
+from .types import Array
 
 _FEW_LEVELS = 20
 """Up to this many whole numbers, times or numbers with one unit are taken to be codes."""

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array, Encoded
 from .column import EXACT_INTEGERS
 from .feature import NUMBER, NUMERIC, Feature
 from .table import ENGINE_TYPES, Table, select
+from .types import Array, Encoded
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._checks import is_whole
-from .._types import Array, Encoded
+from .checks import is_whole
 from .column import EXACT_INTEGERS, Column, from_array
 from .records import as_columns, as_record, as_records
+from .types import Array, Encoded
 
 ENGINE_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.uint8)))
 _TABLE_LIBRARIES = ("pandas", "polars", "pyarrow")

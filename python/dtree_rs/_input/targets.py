@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._types import Array, Floats
 from .column import factorize, is_null
 from .spelling import warn_of_variants
 from .table import as_array, as_narwhals, is_sparse, read_column
+from .types import Array, Floats
 
 MAX_CLASSES = 2**16
 

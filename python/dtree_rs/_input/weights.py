@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
-from .._types import Array, Floats
+from . import checks
 from .targets import Targets
+from .types import Array, Floats
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
@@ -43,7 +43,7 @@ def weigh_classes(
         else [class_weight] * (n_outputs if isinstance(class_weight, str) else 1)
     )
     if len(each) != n_outputs or not all(isinstance(one, dict) or one == "balanced" for one in each):
-        _checks.refuse(
+        checks.refuse(
             "class_weight", class_weight, f"'balanced' or a dict for each of the {n_outputs} output(s)"
         )
     product = np.ones(len(targets.y)) if weights is None else weights
@@ -56,7 +56,7 @@ def weigh_classes(
             )
             factors = counts.sum() / np.where(counts > 0, np.count_nonzero(counts) * counts, 1)
         if not (np.isfinite(factors) & (factors >= 0)).all():
-            _checks.refuse("class_weight", class_weight, "finite and not negative")
+            checks.refuse("class_weight", class_weight, "finite and not negative")
         product = product * factors[indices]
     return product
 

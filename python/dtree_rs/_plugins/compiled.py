@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._types import Array, Floats
+from .._input.types import Array, Floats
 from .base import name_of
 from .criterion import Criterion
 

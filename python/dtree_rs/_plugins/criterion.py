@@ -1,11 +1,11 @@
 """The interface of split criteria."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from .._types import Array, Floats
+from .._input.types import Array, Floats
 from .base import Plugin, name_of
 
 
@@ -20,6 +20,8 @@ class Criterion(Plugin):
     """`"classification"`, `"regression"`, or None for both."""
     concave: bool = False
     """A promise that `impurity` is a concave function of the class shares alone."""
+    _engine_name: ClassVar[str | None] = None
+    """Set by each built-in, which the engine runs natively."""
 
     def row_stats(self, y: Array, side_data: Any) -> Array:
         """What each row adds to its node, as `(n, k)`: class indicators, or `[1, y, y²]`.

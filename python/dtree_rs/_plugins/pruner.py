@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks, _core
+from .. import _core
+from .._input import checks
 from .._input.targets import Targets
+from .._input.types import Array, Encoded, Floats
 from .._input.weights import count_scale
-from .._tree import Tree
-from .._types import Array, Encoded, Floats
+from .._model.tree import Tree
 from .base import Plugin
 from .registry import resolve
 
@@ -86,7 +87,7 @@ class Pruner(Plugin):
 def as_pruner(value: Any, task: str, parameter: str = "pruning") -> Pruner:
     pruner = resolve("pruners", parameter, value)
     if not isinstance(pruner, Pruner):
-        _checks.refuse(parameter, value, "a name or an instance of Pruner")
+        checks.refuse(parameter, value, "a name or an instance of Pruner")
     if pruner.task not in (None, task):
         raise ValueError(
             f"The pruner {value!r} is for {pruner.task} only. For {task}, use 'ccp_cv' or 'reduced_error'."

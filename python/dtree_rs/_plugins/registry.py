@@ -17,20 +17,26 @@ _HOOKS = {"criteria": "dtree_criteria", "stopping_rules": "dtree_stopping_rules"
 _lock = threading.RLock()
 _manager: pluggy.PluginManager | None = None
 _installed: set[str] = set()
+_builtins: list[object] = []
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
+def provide_builtins(plugin: object) -> None:
+    """Names the plugin that comes before all others. Call it before any name is looked up."""
+    _builtins.append(plugin)
+
+
 def _get_manager() -> pluggy.PluginManager:
     global _manager
-    from . import builtin
 
     with _lock:
         if _manager is None:
             _manager = pluggy.PluginManager(hooks.PROJECT)
             _manager.add_hookspecs(hooks)
-            _manager.register(builtin, hooks.PROJECT)
+            for builtin in _builtins:
+                _manager.register(builtin, hooks.PROJECT)
             failures = []
             for entry in entry_points(group=hooks.PROJECT):
                 name = entry.name if not _manager.has_plugin(entry.name) else f"{entry.name} ({entry.value})"

@@ -5,29 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks, criteria
+from .._input import checks
 from .._input.targets import Targets
-from .._types import Array, Floats
+from .._input.types import Array, Floats
 from .base import overrides
 from .compiled import Compiled
 from .criterion import Criterion, FunctionCriterion
 from .registry import resolve
 
 _METHODS = ("row_stats", "impurity", "gain", "leaf_value", "select")
-_NATIVE = {
-    criteria.Gini: "gini",
-    criteria.Entropy: "entropy",
-    criteria.GainRatio: "gain_ratio",
-    criteria.SquaredError: "squared_error",
-    criteria.AbsoluteError: "absolute_error",
-    criteria.Poisson: "poisson",
-}
 
 
 def as_criterion(value: Any, task: str | None = None) -> Criterion:
     criterion = resolve("criteria", "criterion", value)
     if isinstance(criterion, type) or not (isinstance(criterion, Criterion) or callable(criterion)):
-        _checks.refuse("criterion", value, "a name, an instance of Criterion or a function")
+        checks.refuse("criterion", value, "a name, an instance of Criterion or a function")
     if not isinstance(criterion, Criterion):
         return FunctionCriterion(criterion)
     if criterion.task not in (None, "classification", "regression"):
@@ -40,12 +32,25 @@ def as_criterion(value: Any, task: str | None = None) -> Criterion:
     return criterion
 
 
+def _built_in_base(criterion: Criterion) -> type[Criterion] | None:
+    return next((base for base in type(criterion).__mro__ if vars(base).get("_engine_name")), None)
+
+
 def native_name(criterion: Criterion) -> str | None:
     """The engine's name for a built-in criterion that overrides nothing."""
-    base = next((base for base in type(criterion).__mro__ if base in _NATIVE), None)
+    base = _built_in_base(criterion)
     if base is None or any(overrides(criterion, base, method) for method in _METHODS):
         return None
-    return _NATIVE[base]
+    return base._engine_name
+
+
+def _is_concave(criterion: Criterion) -> bool:
+    """A built-in's promise does not cover an impurity that a subclass puts in its place."""
+    base = _built_in_base(criterion)
+    if base is None or not overrides(criterion, base, "impurity"):
+        return bool(criterion.concave)
+    own = [criterion, *(kind for kind in type(criterion).__mro__ if kind not in base.__mro__)]
+    return bool(criterion.concave) and any("concave" in vars(one) for one in own)
 
 
 def impurity_name(criterion: Criterion) -> str:
@@ -70,14 +75,7 @@ class Adapter:
         self.has_own_values = self.has_values or (self.has_stats and targets.classes is not None)
         if not self.has_impurity and not self.has_gain:
             raise ValueError(f"Criterion {self.name} must define impurity or gain.")
-        # A built-in's promise does not cover an impurity that a subclass puts in its place.
-        inherited = any(
-            isinstance(criterion, base) and overrides(criterion, base, "impurity") for base in _NATIVE
-        )
-        promised = "concave" in vars(criterion) or any(
-            "concave" in vars(kind) for kind in type(criterion).__mro__ if kind not in (*_NATIVE, Criterion)
-        )
-        self.concave = bool(criterion.concave) and (promised or not inherited)
+        self.concave = _is_concave(criterion)
         self.address = criterion.address if isinstance(criterion, Compiled) else None
         self._n_classes = targets.n_classes
         self.stats, self.widths = self._row_stats(targets, side_data)
@@ -88,8 +86,10 @@ class Adapter:
         if targets.classes is not None and not self.has_stats:
             return None, targets.n_classes
         y = targets.y.astype(np.float64 if targets.classes is None else np.intp)
+        # The built-ins take one output at a time.
         together = (
-            self.has_stats and overrides(self.criterion, criteria.Poisson, "row_stats") and y.shape[1] > 1
+            overrides(self.criterion, _built_in_base(self.criterion) or Criterion, "row_stats")
+            and y.shape[1] > 1
         )
         blocks = [
             self._checked("row_stats", self.criterion.row_stats(part, side_data), (len(y), None), finite=True)
@@ -137,7 +137,7 @@ class Adapter:
 
     def select(self, gains: Floats, child_weights: Floats) -> int:
         n_splits, index = len(gains), self.criterion.select(gains, child_weights)
-        if not _checks.is_whole(index) or not 0 <= index < n_splits:
+        if not checks.is_whole(index) or not 0 <= index < n_splits:
             raise ValueError(
                 f"Criterion {self.name}: select returned {index!r}; expected an index below {n_splits}."
             )

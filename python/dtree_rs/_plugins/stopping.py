@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
-from .._conditions import Condition, Test
+from .._input import checks
 from .._input.schema import Schema
 from .._input.targets import Targets
-from .._types import Array, Floats
+from .._input.types import Array, Floats
+from .._model.conditions import Condition, Test
 from .base import overrides
 from .registry import resolve
 from .stopping_rule import FunctionRule, Node, Split, StoppingRule
@@ -24,7 +24,7 @@ def as_rules(value: Any) -> list[StoppingRule]:
     for item in () if value is None else value if isinstance(value, list | tuple) else [value]:
         rule = resolve("stopping_rules", "stopping", item)
         if isinstance(rule, type) or not (isinstance(rule, StoppingRule) or callable(rule)):
-            _checks.refuse(
+            checks.refuse(
                 "stopping", value, "a name, an instance of StoppingRule, a function or a list of these"
             )
         rules.append(rule if isinstance(rule, StoppingRule) else FunctionRule(rule))

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from .._conditions import Condition
-from .._types import Array, Floats
+from .._input.types import Array, Floats
+from .._model.conditions import Condition
 from .base import Plugin, name_of
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from .. import _core
+from .._estimators.settings import Settings
 from .._input.table import Table
 from .._input.targets import Targets
+from .._input.types import Array, Floats
 from .._plugins.criterion import Criterion
 from .._plugins.scoring import Adapter, native_name
-from .._settings import Settings
-from .._types import Array, Floats
 from ._rows import Reader, as_floats
 from ._survey import Survey
 

@@ -1,8 +1,8 @@
 """A tree in the words of MLlib's `toDebugString`."""
 
-from .._conditions import Condition
 from .._export.view import View
-from .._model import Model
+from .._model.conditions import Condition
+from .._model.model import Model
 
 
 def debug_string(model: Model) -> str:

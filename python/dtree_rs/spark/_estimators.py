@@ -8,12 +8,13 @@ from pyspark.ml import Estimator
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsReader, DefaultParamsWritable, MLWriter
 from pyspark.sql import Column, DataFrame, types
 
-from .. import _checks
-from .._category_penalty import warn_if_unsplit
-from .._model import Model
-from .._plugins.scoring import as_criterion, impurity_name, native_name
-from .._settings import Settings
-from .._tree import Tree
+from .._builtins import as_criterion
+from .._estimators.category_penalty import warn_if_unsplit
+from .._estimators.settings import Settings
+from .._input import checks
+from .._model.model import Model
+from .._model.tree import Tree
+from .._plugins.scoring import impurity_name, native_name
 from ._blocks import Job
 from ._growth import grow
 from ._metadata import declared_classes, nominal_features
@@ -84,19 +85,19 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
                 "absolute_error needs the rows themselves, so it cannot be trained from histograms."
             )
         settings = Settings(
-            max_depth=_checks.whole("maxDepth", get("maxDepth"), 0),
-            min_samples_leaf=_checks.whole("minInstancesPerNode", get("minInstancesPerNode"), 1),
-            min_weight_fraction_leaf=_checks.real(
+            max_depth=checks.whole("maxDepth", get("maxDepth"), 0),
+            min_samples_leaf=checks.whole("minInstancesPerNode", get("minInstancesPerNode"), 1),
+            min_weight_fraction_leaf=checks.real(
                 "minWeightFractionPerNode", get("minWeightFractionPerNode"), 0, 0.5
             ),
-            category_penalty=_checks.real("categoryPenalty", get("categoryPenalty")),
+            category_penalty=checks.real("categoryPenalty", get("categoryPenalty")),
         )
         max_bins, min_gain = (
-            int(_checks.real("maxBins", get("maxBins"), 2, MAX_BINS, "[]")),
-            _checks.real("minInfoGain", get("minInfoGain")),
+            int(checks.real("maxBins", get("maxBins"), 2, MAX_BINS, "[]")),
+            checks.real("minInfoGain", get("minInfoGain")),
         )
         max_local_rows, megabytes = (
-            _checks.whole(name, get(name), 0) for name in ("maxLocalRows", "maxMemoryInMB")
+            checks.whole(name, get(name), 0) for name in ("maxLocalRows", "maxMemoryInMB")
         )
         vector, names = get("featuresCol"), get("featuresCols")
         weight = [_number(dataset, get("weightCol")).alias("w")] if get("weightCol") else []

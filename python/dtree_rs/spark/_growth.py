@@ -4,9 +4,9 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from .. import _core
-from .._conditions import STAY
-from .._tree import NODE, Tree
-from .._types import Array, Floats
+from .._input.types import Array, Floats
+from .._model.conditions import STAY
+from .._model.tree import NODE, Tree
 from . import _exchange
 from ._blocks import Job
 from ._tasks import BLOCK, Open, Outcome, Pass

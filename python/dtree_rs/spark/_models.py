@@ -17,9 +17,9 @@ from pyspark.ml.util import (
 )
 from pyspark.sql import DataFrame
 
-from .. import _files
-from .._model import Model
-from .._types import Array
+from .._input.types import Array
+from .._model import files
+from .._model.model import Model
 from . import _metadata
 from ._debug_string import debug_string
 from ._params import ClassifierParams, RegressorParams, TreeParams, set_saved_params
@@ -159,7 +159,7 @@ class _Writer(MLWriter):
         self.instance = instance
 
     def saveImpl(self, path: str) -> None:
-        data = b"".join(_files.to_parts(self.instance.model_))
+        data = b"".join(files.to_parts(self.instance.model_))
         write_params(self.instance, path, self)
         pieces = [(start, data[start : start + _PIECE]) for start in range(0, len(data), _PIECE)]
         self.sparkSession.createDataFrame(pieces, "start long, piece binary").write.parquet(f"{path}/data")
@@ -177,7 +177,7 @@ class _Reader(MLReader[Any]):
         data = b"".join(
             piece for _, piece in sorted(self.sparkSession.read.parquet(f"{path}/data").collect())
         )
-        instance = self.kind(_files.read(io.BytesIO(data), len(data), path))
+        instance = self.kind(files.read(io.BytesIO(data), len(data), path))
         instance._resetUid(metadata["uid"])
         set_saved_params(instance, metadata)
         return instance

@@ -13,7 +13,7 @@ from pyspark.sql import Column, DataFrame, functions, types
 from .._input.feature import NUMBER, Feature
 from .._input.schema import Schema
 from .._input.table import Table
-from .._types import Array, Floats
+from .._input.types import Array, Floats
 
 _MAX_FEATURES = 2**16
 

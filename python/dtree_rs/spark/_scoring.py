@@ -8,9 +8,8 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_type
 
-from .._export.view import as_model
-from .._model import Model
-from .._types import Array
+from .._input.types import Array
+from .._model.model import Model, as_model
 from ._rows import as_features, feature_columns
 
 

@@ -16,7 +16,7 @@ from .._input.feature import NUMBER, Feature
 from .._input.mistyped_text import refuse_mistyped
 from .._input.schema import Schema
 from .._input.spelling import warn_of_variants
-from .._types import Array, Floats
+from .._input.types import Array, Floats
 from . import _exchange
 from ._rows import Reader, as_floats
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._conditions import Test
 from .._input.schema import Schema
+from .._input.types import Array, Floats
+from .._model.conditions import Test
+from .._model.tree import Tree
 from .._plugins.scoring import native_name
-from .._tree import Tree
-from .._types import Array, Floats
 from ._blocks import Block, Job
 
 BLOCK = -1

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._input.column import TIME_KINDS
-from ._input.feature import Feature
+from .._input.column import TIME_KINDS
+from .._input.feature import Feature
 
 _TIME_UNITS = {"D": 86_400_000_000, "m": 60_000_000, "s": 1_000_000, "ms": 1_000, "us": 1}
 

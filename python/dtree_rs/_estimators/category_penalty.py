@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Sequence
 
-from ._settings import Settings
-from ._tree import Tree
+from .._model.tree import Tree
+from .settings import Settings
 
 _FREE_LEVELS = 10
 """The engine charges columns with more levels than this."""

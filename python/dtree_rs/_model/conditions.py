@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from ._display import Bound, show_levels, show_threshold
-from ._input.feature import Feature
-from ._input.schema import Schema
+from .._input.feature import Feature
+from .._input.schema import Schema
+from .display import Bound, show_levels, show_threshold
 
 SPREAD = -1
 """In place of a branch: the row goes down all of them in part."""

@@ -18,10 +18,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ._export.view import as_model
-from ._format import check_version, from_state, to_state
-from ._model import Model
-from ._types import Array
+from .._input.types import Array
+from .model import Model, as_model
+from .state import check_version, from_state, to_state
 
 _MAGIC = b"DTREE-RS"
 _PREFIX = struct.Struct("<8sIIQQ")

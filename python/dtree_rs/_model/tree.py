@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _core
-from ._conditions import SPREAD, Condition, Test
-from ._input.schema import Schema
-from ._types import Array, Encoded, Floats
+from .. import _core
+from .._input.schema import Schema
+from .._input.types import Array, Encoded, Floats
+from .conditions import SPREAD, Condition, Test
 
 NODE = np.dtype(
     [
@@ -41,7 +41,7 @@ class Tree:
         return type(self)(core, self._schema, self._n_classes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from ._format import reduce_tree
+        from .._format import reduce_tree
 
         return reduce_tree(self)
 

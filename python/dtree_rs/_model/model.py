@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._input.schema import Schema
-from ._settings import count_threads
-from ._tree import Tree
-from ._types import Array, Encoded, Floats
+from .. import _core
+from .._input.schema import Schema
+from .._input.types import Array, Encoded, Floats
+from .threads import count_threads
+from .tree import Tree
 
 _FEW_ROWS = 1000
 """Below this, finding out how many threads are available takes longer than they could save."""
@@ -168,12 +168,12 @@ class Model:
         return total / (total.sum() or 1)
 
     def _repr_svg_(self) -> str | None:
-        from ._export.svg import top_as_svg
+        from .._export.svg import top_as_svg
 
         return None if self.is_ensemble else top_as_svg(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from ._format import reduce_model
+        from .._format import reduce_model
 
         return reduce_model(self)
 
@@ -181,3 +181,11 @@ class Model:
         task = "regression" if self.classes is None else "classification"
         nodes = sum(tree.node_count for tree in self.trees)
         return f"Model({task}, {self.schema.n_features} features, {len(self.trees)} tree(s), {nodes} nodes)"
+
+
+def as_model(source: Any) -> Model:
+    if isinstance(source, Model):
+        return source
+    if not hasattr(source, "_fitted"):
+        raise TypeError(f"Expected a fitted dtree_rs estimator or a Model, not {type(source).__name__}.")
+    return source._fitted()

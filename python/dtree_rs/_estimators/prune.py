@@ -4,12 +4,13 @@ import copy
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ._estimators.single import SingleTree
-from ._input import targets
-from ._input.alignment import warn_if_misaligned
-from ._input.weights import read_weights, rows_with_weight, weigh_classes
-from ._plugins.pruner import PruningContext, as_pruner, run_pruner
-from .pruning import _effective, _last_within
+from .._builtins import as_pruner
+from .._input import targets
+from .._input.alignment import warn_if_misaligned
+from .._input.weights import read_weights, rows_with_weight, weigh_classes
+from .._plugins.pruner import PruningContext, run_pruner
+from ..pruning._cost_complexity import effective_alphas, last_within
+from .single import SingleTree
 
 Estimator = TypeVar("Estimator", bound=SingleTree)
 
@@ -42,11 +43,11 @@ def prune(
     context = PruningContext(x, truth, weights)
     if isinstance(method, str) and method == "ccp":
         alphas, _, n_leaves = tree._core.weakest_links()
-        alphas = _effective(alphas, n_leaves[0] < tree.n_leaves)
+        alphas = effective_alphas(alphas, n_leaves[0] < tree.n_leaves)
         losses = context._evidence().score_by_alpha(
             tree._core, "squared_error" if model.classes is None else "error_rate", alphas
         )
-        context.fitted["ccp_alpha_"] = alpha = float(alphas[_last_within(-losses, 0)])
+        context.fitted["ccp_alpha_"] = alpha = float(alphas[last_within(-losses, 0)])
         pruned = tree._with(tree._core.prune_at(alpha))
     else:
         pruned = run_pruner(as_pruner(method, context.task, "method"), tree, context)

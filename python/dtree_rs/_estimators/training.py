@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._input import features, targets
-from ._input.alignment import warn_if_misaligned
-from ._input.table import Table
-from ._input.weights import count_scale, read_weights, rows_with_weight, weigh_classes
-from ._model import Model
-from ._plugins import scoring, stopping
-from ._settings import Settings
-from ._tree import Tree
-from ._types import Floats
-from .criteria import SquaredError
+from .. import _core
+from .._builtins import as_criterion, as_rules
+from .._input import features, targets
+from .._input.alignment import warn_if_misaligned
+from .._input.table import Table
+from .._input.types import Floats
+from .._input.weights import count_scale, read_weights, rows_with_weight, weigh_classes
+from .._model.model import Model
+from .._model.tree import Tree
+from .._plugins import scoring, stopping
+from ..criteria import SquaredError
+from .settings import Settings
 
 
 class Training:
@@ -42,7 +43,7 @@ class Training:
         balance_by_weight: bool = False,
         boosts: bool = False,
     ) -> None:
-        self.criterion = SquaredError() if boosts else scoring.as_criterion(criterion, task)
+        self.criterion = SquaredError() if boosts else as_criterion(criterion, task)
         self._boosts = boosts
         table = Table(X)
         features.refuse_empty(table)
@@ -88,7 +89,7 @@ class Training:
         self, settings: Settings, stopping_rules: Any = None, bootstrap: bool = False
     ) -> _core.Trainer:
         """Ranks the features."""
-        rules, adapter = stopping.as_rules(stopping_rules), None
+        rules, adapter = as_rules(stopping_rules), None
         if rules:
             seen = replace(self.targets, classes=None) if self._boosts else self.targets
             resamples = bootstrap or self._has_class_weights

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ._conditions import Test
-from ._plugins.scoring import as_criterion
-from ._settings import Settings
-from ._training import Training
-from ._tree import LEVEL, NODE
+from .._builtins import as_criterion
+from .._model.conditions import Test
+from .._model.tree import LEVEL, NODE
+from .settings import Settings
+from .training import Training
 
 
 def split_table(

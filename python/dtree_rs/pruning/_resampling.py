@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from . import _checks
-from ._input.targets import Targets
-from ._plugins.pruner import PruningContext
-from ._types import Array
+from .._input import checks
+from .._input.targets import Targets
+from .._input.types import Array
+from .._plugins.pruner import PruningContext
 
 
 def _dealing_order(targets: Targets, random_state: Any) -> Array:
@@ -30,7 +30,7 @@ def hold_out(fraction: float, targets: Targets, random_state: Any) -> tuple[Arra
 
 
 def folds(cv: Any, context: PruningContext) -> list[tuple[Array, Array]]:
-    if _checks.is_whole(cv):
+    if checks.is_whole(cv):
         order = _dealing_order(context._targets, context.random_state)
         fold = np.argsort(order) % cv
         return [

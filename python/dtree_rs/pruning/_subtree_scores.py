@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from ._model import Model
-from ._plugins.pruner import PruningContext
-from ._tree import Tree
-from ._types import Array, Floats
+from .._input.types import Array, Floats
+from .._model.model import Model
+from .._model.tree import Tree
+from .._plugins.pruner import PruningContext
 
 _LOSSES = {
     "neg_brier_score": "brier",

@@ -1,9 +1,19 @@
-"""The built-in criteria, stopping rules and pruners, registered like any other plugin."""
+"""The built-in criteria, stopping rules and pruners, registered like any other plugin.
 
+Whatever looks a name up takes the function for that from here, so that these are always among the names.
+"""
+
+import sys
 from typing import Any
 
-from .. import criteria, pruning, stopping
-from .hooks import hookimpl
+from . import criteria, pruning, stopping
+from ._plugins.hooks import hookimpl
+from ._plugins.pruner import as_pruner
+from ._plugins.registry import available, provide_builtins, register, unregister
+from ._plugins.scoring import as_criterion
+from ._plugins.stopping import as_rules
+
+__all__ = ["as_criterion", "as_pruner", "as_rules", "available", "register", "unregister"]
 
 
 @hookimpl
@@ -36,3 +46,6 @@ def dtree_pruners() -> dict[str, Any]:
         "minimum_error": pruning.MinimumError(),
         "error_based": pruning.ErrorBased(),
     }
+
+
+provide_builtins(sys.modules[__name__])

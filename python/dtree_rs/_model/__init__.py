@@ -1,0 +1,1 @@
+"""Fitted trees and models as plain data, their conditions, and their files."""

@@ -1,0 +1,79 @@
+"""Cost-complexity pruning, with alpha chosen by cross-validation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._input import checks
+from .._model.tree import Tree
+from .._plugins.pruner import Pruner, PruningContext
+from ._resampling import folds
+from ._subtree_scores import scores_by_alpha
+
+
+class CostComplexityCV(Pruner):
+    """Chooses among the weakest-link subtrees by cross-validation, growing one tree per fold.
+
+    Sets `ccp_alpha_` and `pruning_path_` on the estimator.
+
+    Parameters
+    ----------
+    cv : int, splitter or iterable of (train, test)
+        A number gives shuffled folds, stratified for classification.
+    rule : {"min", "1se"}
+        The tree with the best score, or the smallest within one standard error of it.
+    scoring : str or callable, optional
+        A scikit-learn scorer. The default is the negative Brier score for classes, and for regression the
+        criterion's own error, negated.
+    """
+
+    def __init__(self, cv: Any = 10, rule: str = "min", scoring: Any = None) -> None:
+        self.cv = checks.whole("cv", cv, 2) if checks.is_whole(cv) else cv
+        if isinstance(cv, Iterator):
+            self.cv = list(cv)
+        self.rule, self.scoring = checks.choice("rule", rule, ("1se", "min")), scoring
+
+    def prune(self, tree: Tree, context: PruningContext) -> Tree:
+        from sklearn.utils import Bunch
+
+        starts, impurities, n_leaves = tree._core.weakest_links()
+        # A fold's tree has other critical values, so each subtree is tried in the middle of its range of
+        # alphas, and the root alone at an alpha that is sure to leave nothing else.
+        alphas = np.append(
+            np.sqrt(starts[:-1]) * np.sqrt(starts[1:]), 2 * max(starts[-1], np.ptp(impurities))
+        )
+        alphas = effective_alphas(alphas, n_leaves[0] < tree.n_leaves)
+        splits = folds(self.cv, context)
+        scores = np.array(
+            [
+                scores_by_alpha(context.grow(train), alphas, context, test, self.scoring)
+                for train, test in splits
+            ]
+        )
+        # A fold can lack the class that a score needs.
+        scores = scores[~np.isnan(scores).all(axis=1)]
+        if not len(scores) or np.isnan(mean := scores.mean(axis=0)).all():
+            raise ValueError(f"{self!r} could not score any subtree.")
+        error = scores.std(axis=0, ddof=1) / np.sqrt(len(scores)) if len(scores) > 1 else np.zeros_like(mean)
+        best = last_within(mean, 0)
+        chosen = last_within(mean, error[best]) if self.rule == "1se" else best
+        context.fitted["ccp_alpha_"] = float(alphas[chosen])
+        context.fitted["pruning_path_"] = Bunch(
+            ccp_alphas=alphas,
+            impurities=impurities,
+            n_leaves=n_leaves.astype(np.intp),
+            mean_score=mean,
+            std_error=error,
+        )
+        return tree._with(tree._core.prune_at(alphas[chosen])) if alphas[chosen] > 0 else tree
+
+
+def effective_alphas(alphas: Any, has_idle_splits: bool) -> Any:
+    """`ccp_alpha=0` prunes nothing, so the subtree without the splits that gain nothing needs more."""
+    return np.maximum(alphas, np.finfo(float).tiny) if has_idle_splits else alphas
+
+
+def last_within(scores: Any, margin: float) -> int:
+    top = np.nanmax(scores)
+    return int(np.flatnonzero(scores >= top - margin - 1e-10 * abs(top))[-1])

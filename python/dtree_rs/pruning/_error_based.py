@@ -1,0 +1,26 @@
+"""C4.5's error-based pruning."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from .._input import checks
+from .._model.tree import Tree
+from .._plugins.pruner import Pruner, PruningContext
+
+
+class ErrorBased(Pruner):
+    """C4.5's pruning by an upper confidence limit on the errors. A lower `confidence` prunes more."""
+
+    task = "classification"
+
+    def __init__(self, confidence: float = 0.25, subtree_raising: bool = True) -> None:
+        self.confidence = checks.real("confidence", confidence, 1e-15, 0.5, "[]")
+        self.subtree_raising = checks.flag("subtree_raising", subtree_raising)
+
+    def prune(self, tree: Tree, context: PruningContext) -> Tree:
+        level = float(np.float32(self.confidence))
+        raising = context._raising if self.subtree_raising else None
+        return tree._with(
+            context._evidence().error_based(tree._core, level, -NormalDist().inv_cdf(level), raising)
+        )

@@ -1,0 +1,17 @@
+"""Minimum error pruning."""
+
+from .._input import checks
+from .._model.tree import Tree
+from .._plugins.pruner import Pruner, PruningContext
+
+
+class MinimumError(Pruner):
+    """Minimum error pruning by the m-estimate, or with `m=None` by Laplace's rule."""
+
+    task = "classification"
+
+    def __init__(self, m: float | None = None) -> None:
+        self.m = None if m is None else checks.real("m", m)
+
+    def prune(self, tree: Tree, context: PruningContext) -> Tree:
+        return tree._with(context._evidence().minimum_error(tree._core, self.m))

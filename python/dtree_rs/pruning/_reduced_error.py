@@ -1,0 +1,20 @@
+"""Reduced error pruning."""
+
+from .._input import checks
+from .._model.tree import Tree
+from .._plugins.pruner import Pruner, PruningContext
+from ._resampling import hold_out
+
+
+class ReducedError(Pruner):
+    """Grows a tree on most rows, and keeps its smallest subtree with the least error on the others."""
+
+    def __init__(self, validation_fraction: float = 0.25) -> None:
+        self.validation_fraction = checks.real("validation_fraction", validation_fraction, 0, 1, "()")
+
+    def prune(self, tree: Tree, context: PruningContext) -> Tree:
+        held_out = None
+        if context._grow is not None:
+            train, held_out = hold_out(self.validation_fraction, context._targets, context.random_state)
+            tree = context.grow(train)
+        return tree._with(context._evidence(held_out).reduced_error(tree._core))
