@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score
 
 from .._input.alignment import warn_if_misaligned
 from .._input.targets import columns_of, match_classes
-from .._input.types import Array, Encoded
+from .._input.types import Array, Encoded, Floats
 from .._input.weights import read_weights
 from .._model.model import Model
 
@@ -21,6 +21,10 @@ class Estimator(BaseEstimator):
     _task: ClassVar[str]
     _multi_output: ClassVar[bool] = True
     model_: Model
+    n_features_in_: int
+    feature_names_in_: Array
+    is_categorical_: Array | None
+    n_outputs_: int
     n_jobs: int | None
 
     def _keep(self, arguments: dict[str, Any]) -> None:
@@ -66,27 +70,78 @@ class Estimator(BaseEstimator):
         return self._fitted()._importances()
 
     def predict(self, X: Any) -> Array:
-        """Each row's class or predicted value; a column for each output if there are several."""
+        """Each row's class or predicted value.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            Labels as they were given in training, or numbers.
+        """
         x = self._encode(X)
         return self.model_._predict(x, self.n_jobs)
 
 
 class Classifier(ClassifierMixin, Estimator):
     _task = "classification"
+    # Several outputs give a list or an array. `Any` admits those without making every caller narrow the type.
+    classes_: Array | Any
+    n_classes_: int | Any
 
-    def predict_proba(self, X: Any) -> Any:
-        """Rows by `classes_`; a list of these if there are several outputs."""
+    def predict_proba(self, X: Any) -> Floats | Any:
+        """Each row's class probabilities.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or list of these
+            A column for each class, in the order of `classes_`; a list if there are several outputs.
+        """
         x = self._encode(X)
         return self.model_._predict_proba(x, self.n_jobs)
 
-    def predict_log_proba(self, X: Any) -> Any:
-        """The logarithm of `predict_proba`."""
+    def predict_log_proba(self, X: Any) -> Floats | Any:
+        """The natural logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or list of these
+            A column for each class, in the order of `classes_`; a list if there are several outputs.
+        """
         proba = self.predict_proba(X)
         with np.errstate(divide="ignore"):
             return [np.log(one) for one in proba] if isinstance(proba, list) else np.log(proba)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the rows whose every output is predicted right."""
+        """The share of the rows whose every output is predicted right.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Each row's label or target value.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight. A row of weight zero is left out.
+
+        Returns
+        -------
+        float
+            The weighted accuracy, from 0 to 1.
+        """
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X)
         if predicted.dtype.kind in "biufU" and predicted.ndim == 1:
@@ -103,6 +158,21 @@ class Regressor(RegressorMixin, Estimator):
     _task = "regression"
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The R² of the predictions."""
+        """The R² of the predictions.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Each row's label or target value.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight. A row of weight zero is left out.
+
+        Returns
+        -------
+        float
+            1 for exact predictions, and 0 for ones no better than the mean. Outputs are averaged.
+        """
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)

@@ -1,33 +1,27 @@
 """Gradient boosting."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from .._input import checks
 from .._input.types import Array, Floats
 from .base import Classifier, Regressor
 from .boosting_base import Boosted
+from .docstrings import documented
 
 
+@documented
 class GradientBoostingClassifier(Boosted, Classifier):
     """Gradient boosting for classes.
 
-    It takes the parameters of scikit-learn's class of the same name; `stopping`,
-    `categorical_features`, `category_penalty`, `max_bins` and `n_jobs` as `DecisionTreeClassifier`
-    does; and these:
-
-    Parameters
-    ----------
-    second_order : bool, default False
-        Uses the Newton gains and leaves of XGBoost's objective.
-    l2_regularization : float, default 0.0
-        With `second_order`, the penalty on the leaves' values: XGBoost's `reg_lambda`.
+    Each stage fits regression trees to the gradients of the loss, and adds their values to the raw scores
+    from which the probabilities follow.
     """
 
     def __init__(
         self,
         *,
-        loss: str = "log_loss",
+        loss: Literal["log_loss", "exponential"] = "log_loss",
         learning_rate: float = 0.1,
         n_estimators: int = 100,
         subsample: float = 1.0,
@@ -38,7 +32,7 @@ class GradientBoostingClassifier(Boosted, Classifier):
         min_impurity_decrease: float = 0.0,
         init: Any = None,
         random_state: Any = None,
-        max_features: float | str | None = None,
+        max_features: float | Literal["sqrt", "log2"] | None = None,
         verbose: int = 0,
         max_leaf_nodes: int | None = None,
         warm_start: bool = False,
@@ -69,19 +63,63 @@ class GradientBoostingClassifier(Boosted, Classifier):
         return loss, "half logit", 0.0
 
     def decision_function(self, X: Any) -> Floats:
-        """The raw scores: one for each row with two classes, or else one for each class."""
+        """The raw scores, from which the probabilities follow.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, one score that is positive for the second. Otherwise a score for each class.
+        """
         return _flat(self._scores(X))
 
     def predict_proba(self, X: Any) -> Floats:
-        """Rows by `classes_`."""
+        """Each row's class probabilities.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each class, in the order of `classes_`.
+        """
         return self._values(self._scores(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
-        """The raw scores after each stage, as rows by scores."""
+        """The raw scores after each stage.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        iterator of ndarray of shape (n_samples, n_trees_per_iteration_)
+            The scores of the first stage, of the first two, and so on.
+        """
         return self._staged_scores(X)
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        """`predict_proba` after each stage."""
+        """`predict_proba` after each stage.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        iterator of ndarray of shape (n_samples, n_classes)
+            The probabilities of the first stage, of the first two, and so on.
+        """
         return map(self._values, self._staged_scores(X))
 
 
@@ -89,17 +127,17 @@ def _flat(scores: Floats) -> Floats:
     return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
+@documented
 class GradientBoostingRegressor(Boosted, Regressor):
     """Gradient boosting for numbers.
 
-    It takes the parameters of scikit-learn's class of the same name, and those that
-    `GradientBoostingClassifier` adds. `second_order` needs the squared error.
+    Each stage fits a regression tree to the gradients of the loss, and adds its values to the prediction.
     """
 
     def __init__(
         self,
         *,
-        loss: str = "squared_error",
+        loss: Literal["squared_error", "absolute_error", "huber", "quantile"] = "squared_error",
         learning_rate: float = 0.1,
         n_estimators: int = 100,
         subsample: float = 1.0,
@@ -110,7 +148,7 @@ class GradientBoostingRegressor(Boosted, Regressor):
         min_impurity_decrease: float = 0.0,
         init: Any = None,
         random_state: Any = None,
-        max_features: float | str | None = None,
+        max_features: float | Literal["sqrt", "log2"] | None = None,
         alpha: float = 0.9,
         verbose: int = 0,
         max_leaf_nodes: int | None = None,
@@ -134,5 +172,16 @@ class GradientBoostingRegressor(Boosted, Regressor):
         return loss, "identity", checks.real("alpha", self.alpha, 0, 1, "()")
 
     def apply(self, X: Any) -> Array:
-        """Rows by stages: the leaf that each row reaches."""
+        """The leaf that each row reaches in each stage.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_estimators_)
+            Indices into the nodes of each tree.
+        """
         return super().apply(X)[..., 0]

@@ -45,6 +45,14 @@ class Boosted(Ensemble):
     _history: list[list[float]]
     """For each stage, the loss of its rows, and that of the other training rows before and after."""
     _hold_out_seed: int
+    init_: Any
+    max_features_: int
+    n_estimators_: int
+    n_trees_per_iteration_: int
+    train_score_: Floats
+    oob_scores_: Floats
+    oob_score_: float
+    oob_improvement_: Floats
 
     def _loss(self, n_classes: list[int]) -> tuple[str, str, float]:
         """The engine's loss, its link and its quantile."""
@@ -67,8 +75,22 @@ class Boosted(Ensemble):
     ) -> Self:
         """Fits the stages. If this fails, the estimator stays as it was.
 
-        `monitor(stage, estimator, locals)` is called after each, with the model so far, and stops the fit
-        by returning True.
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The training rows. Columns may hold numbers, text, categories, times and missing values.
+        y : array-like of shape (n_samples,)
+            Each row's label or target value.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight. A row of weight zero is left out.
+        monitor : callable, optional
+            Called after each stage as `monitor(stage, estimator, locals)`, with the model so far. It stops
+            the fit by returning True.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         training = Training(
             X,
@@ -238,16 +260,49 @@ class Boosted(Ensemble):
         return self._boosting.answers(scores)
 
     def predict(self, X: Any) -> Array:
-        """Each row's class or predicted value."""
+        """Each row's class or predicted value.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Labels as they were given in training, or numbers.
+        """
         values = self._values(self._scores(X))
         return self.model_._answers(values)
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
-        """`predict` after each stage."""
+        """`predict` after each stage.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        iterator of ndarray of shape (n_samples,)
+            The predictions of the first stage, of the first two, and so on.
+        """
         return (self.model_._answers(self._values(scores)) for scores in self._staged_scores(X))
 
     def apply(self, X: Any) -> Array:
-        """Rows by stages by scores: the leaf that each row reaches."""
+        """The leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_estimators_, n_trees_per_iteration_)
+            Indices into the nodes of each tree.
+        """
         x = self._encode(X)
         return self.model_._apply(x, self.n_jobs).reshape(-1, self.n_estimators_, self._boosting.n_scores)
 

@@ -7,17 +7,18 @@ from .._input import checks
 from .._input.types import Array
 from .._plugins.pruner import PruningContext
 from .base import Classifier
+from .docstrings import documented
 from .limits import common_settings
 from .settings import Settings
 from .single import SingleTree
 from .training import Training
 
 
+@documented
 class C45Classifier(SingleTree, Classifier):
     """Quinlan's C4.5: gain ratio, numeric and multiway splits, and fractional rows for missing values.
 
-    At least two branches of a split weigh `min_samples_leaf`. Under another criterion than
-    "gain_ratio" the best gain wins. The other parameters are those of `DecisionTreeClassifier`.
+    It follows the rules of Weka's J48, and prunes by default.
 
     Examples
     --------

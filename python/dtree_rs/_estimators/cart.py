@@ -1,9 +1,11 @@
 """CART: two-way splits, with a learned side for missing values."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from .._input import checks
+from .._input.types import Floats
 from .base import Classifier, Regressor
+from .docstrings import documented
 from .limits import cart_settings, draw_seeds
 from .settings import Settings
 from .single import _UNROUTED, SingleTree
@@ -21,27 +23,12 @@ class _Cart(SingleTree):
         return settings
 
 
+@documented
 class DecisionTreeClassifier(_Cart, Classifier):
     """A CART classification tree.
 
-    It takes the parameters of scikit-learn's class of the same name, and these:
-
-    Parameters
-    ----------
-    criterion : name, Criterion or function, default "gini"
-        Built in are "gini", "entropy" ("log_loss") and "gain_ratio".
-    stopping : name, StoppingRule, function or a list of these, optional
-        Rules that make leaves, beside `max_depth` and its kin.
-    pruning : name or Pruner, optional
-    categorical_features : "from_dtype", or names, indices or a mask
-    category_penalty : float, default 1.0
-        Scales what an unordered column with more than 10 levels pays for its search. 0 charges nothing.
-    max_bins : int, optional
-        Merges each numeric feature's values into this many quantile bins. None is exact.
-    n_jobs : int, optional
-        None is every usable core, capped by OMP_NUM_THREADS. The tree never depends on it.
-    verbose : int, default 0
-        Shows a progress bar.
+    Each split has two branches: the sides of a threshold, or two subsets of a category's levels. Missing
+    values take the side that suits them best. A leaf answers with the class shares of its training rows.
 
     Examples
     --------
@@ -56,12 +43,12 @@ class DecisionTreeClassifier(_Cart, Classifier):
         self,
         *,
         criterion: Any = "gini",
-        splitter: str = "best",
+        splitter: Literal["best", "random"] = "best",
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
+        max_features: float | Literal["sqrt", "log2"] | None = None,
         random_state: Any = None,
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
@@ -78,17 +65,31 @@ class DecisionTreeClassifier(_Cart, Classifier):
     ) -> None:
         self._keep(locals())
 
-    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
-        """Rows by `classes_`; a list of these if there are several outputs."""
+    def predict_proba(self, X: Any, check_input: bool = True) -> Floats | Any:
+        """Each row's class probabilities.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+        check_input : bool, default=True
+            Accepted for compatibility with scikit-learn. The input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or list of these
+            A column for each class, in the order of `classes_`; a list if there are several outputs.
+        """
         return super().predict_proba(X)
 
 
+@documented
 class DecisionTreeRegressor(_Cart, Regressor):
     """A CART regression tree.
 
-    It takes the parameters of scikit-learn's class of the same name, and those that
-    `DecisionTreeClassifier` adds. The built-in criteria are "squared_error" ("mse"),
-    "absolute_error" ("mae") and "poisson".
+    Each split has two branches: the sides of a threshold, or two subsets of a category's levels. Missing
+    values take the side that suits them best. A leaf answers with the mean of its training rows, or under
+    the absolute error with their median.
 
     Examples
     --------
@@ -100,12 +101,12 @@ class DecisionTreeRegressor(_Cart, Regressor):
         self,
         *,
         criterion: Any = "squared_error",
-        splitter: str = "best",
+        splitter: Literal["best", "random"] = "best",
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
+        max_features: float | Literal["sqrt", "log2"] | None = None,
         random_state: Any = None,
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,

@@ -1,19 +1,19 @@
-"""Random forests and extremely randomised trees.
+"""Random forests and extremely randomised trees."""
 
-Each takes the parameters of scikit-learn's class of the same name, and `stopping`,
-`categorical_features`, `category_penalty` and `max_bins` as `DecisionTreeClassifier` does.
-"""
+from typing import Any, Literal
 
-from typing import Any
-
+from .._input.types import Floats
 from .base import Classifier, Regressor
+from .docstrings import documented
 from .forest_base import Forest
 
 
+@documented
 class RandomForestClassifier(Classifier, Forest):
     """The mean class shares of trees, each grown on a bootstrap sample with features drawn at each node."""
 
     _splitter = "best"
+    oob_decision_function_: Floats | Any
 
     def __init__(
         self,
@@ -24,7 +24,7 @@ class RandomForestClassifier(Classifier, Forest):
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "sqrt",
+        max_features: float | Literal["sqrt", "log2"] | None = "sqrt",
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         bootstrap: bool = True,
@@ -45,10 +45,12 @@ class RandomForestClassifier(Classifier, Forest):
         self._keep(locals())
 
 
+@documented
 class RandomForestRegressor(Regressor, Forest):
     """The mean prediction of trees, each grown on a bootstrap sample with features drawn at each node."""
 
     _splitter = "best"
+    oob_prediction_: Floats
 
     def __init__(
         self,
@@ -59,7 +61,7 @@ class RandomForestRegressor(Regressor, Forest):
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = 1.0,
+        max_features: float | Literal["sqrt", "log2"] | None = 1.0,
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         bootstrap: bool = True,
@@ -79,10 +81,12 @@ class RandomForestRegressor(Regressor, Forest):
         self._keep(locals())
 
 
+@documented
 class ExtraTreesClassifier(Classifier, Forest):
     """The mean class shares of trees that try one random cut of each drawn feature."""
 
     _splitter = "random"
+    oob_decision_function_: Floats | Any
 
     def __init__(
         self,
@@ -93,7 +97,7 @@ class ExtraTreesClassifier(Classifier, Forest):
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "sqrt",
+        max_features: float | Literal["sqrt", "log2"] | None = "sqrt",
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         bootstrap: bool = False,
@@ -114,10 +118,12 @@ class ExtraTreesClassifier(Classifier, Forest):
         self._keep(locals())
 
 
+@documented
 class ExtraTreesRegressor(Regressor, Forest):
     """The mean prediction of trees that try one random cut of each drawn feature."""
 
     _splitter = "random"
+    oob_prediction_: Floats
 
     def __init__(
         self,
@@ -128,7 +134,7 @@ class ExtraTreesRegressor(Regressor, Forest):
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = 1.0,
+        max_features: float | Literal["sqrt", "log2"] | None = 1.0,
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         bootstrap: bool = False,

@@ -40,11 +40,28 @@ class _Draws:
 class Forest(Ensemble):
     _splitter: ClassVar[str]
     _seeds: list[int]
+    oob_score_: float
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, side_data: Any = None) -> Self:
         """Grows the trees. With `bootstrap`, rows are drawn in proportion to their weights.
 
         If this fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The training rows. Columns may hold numbers, text, categories, times and missing values.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Each row's label or target value.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight. A row of weight zero is left out.
+        side_data : array-like or table, optional
+            One row for each row of X, handed to the criterion's `row_stats`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         bootstrap, ccp_alpha = (
             checks.flag("bootstrap", self.bootstrap),
@@ -133,12 +150,36 @@ class Forest(Ensemble):
         return [rows.repeat(self._draws.counts(seed).astype(np.intp)) for seed in self._seeds]
 
     def apply(self, X: Any) -> Array:
-        """Rows by trees: the leaf that each row reaches."""
+        """The leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_estimators)
+            Indices into the nodes of each tree.
+        """
         x = self._encode(X)
         return self.model_._apply(x, self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
-        """The trees' decision paths side by side, and the column at which each tree's start."""
+        """The nodes that each row passes, for all trees side by side.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        indicator : sparse matrix of shape (n_samples, n_nodes)
+            1 where the row passes the node.
+        starts : ndarray of shape (n_estimators + 1,)
+            The column at which each tree's nodes start, and then the number of columns.
+        """
         from scipy.sparse import hstack
 
         x, trees = self._encode(X), self.model_.trees

@@ -4,17 +4,19 @@ from typing import Any
 
 from .._input import checks
 from .base import Classifier
+from .docstrings import documented
 from .limits import common_settings
 from .settings import Settings
 from .single import SingleTree
 from .training import Training
 
 
+@documented
 class ID3Classifier(SingleTree, Classifier):
-    """Quinlan's ID3. Every column is categorical, and missing is a level of its own.
+    """Quinlan's ID3: a branch for each level, chosen by information gain.
 
-    A split's gain must exceed `min_gain`. Numbers that are not whole are refused unless
-    `categorical_features` lists their column. The other parameters are those of `DecisionTreeClassifier`.
+    Every column is categorical, and missing is a level of its own. Numbers that are not whole are refused
+    unless `categorical_features` lists their column.
 
     Examples
     --------

@@ -20,8 +20,24 @@ def prune(
 ) -> Estimator:
     """A pruned copy of a fitted tree, judged on validation data.
 
-    `method` is `"reduced_error"`, `"ccp"` for the best subtree of the weakest-link sequence, or any
-    other pruner that grows no new trees. The estimator's `class_weight` applies here too.
+    Parameters
+    ----------
+    est : estimator
+        A fitted single tree, which stays as it is. Its `class_weight` applies to the validation rows too.
+    X : array-like, sparse matrix or table
+        The validation rows.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        Each row's label or target value.
+    method : str or Pruner, default="reduced_error"
+        "reduced_error", "ccp" for the best subtree of the weakest-link sequence, or any other pruner that
+        grows no new trees.
+    sample_weight : array-like of shape (n_samples,), optional
+        Each row's weight. A row of weight zero is left out.
+
+    Returns
+    -------
+    estimator
+        A fitted estimator of the same class, with the pruned tree.
     """
     if not isinstance(est, SingleTree):
         raise TypeError(f"prune needs a single fitted tree of dtree_rs, not {type(est).__name__}.")

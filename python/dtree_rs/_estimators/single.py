@@ -24,6 +24,9 @@ class SingleTree(Estimator):
     _algorithm: ClassVar[Algorithm] = "cart"
     __metadata_request__fit: ClassVar[dict[str, Any]] = _UNROUTED
     __metadata_request__predict: ClassVar[dict[str, Any]] = _UNROUTED
+    max_features_: int
+    ccp_alpha_: float
+    pruning_path_: Bunch
 
     def _settings(self, training: Training) -> Settings:
         raise NotImplementedError
@@ -81,14 +84,21 @@ class SingleTree(Estimator):
 
         Parameters
         ----------
-        X : array, sparse matrix, or pandas, polars or Arrow table
-        y : labels or numbers, with one column for each output
-        sample_weight : one weight for each row, optional
-            A row of weight zero does not exist.
-        check_input : bool
-            Accepted as in scikit-learn. The input is always checked.
-        side_data : array or table with one row for each row of X, optional
-            Handed to the criterion's `row_stats`.
+        X : array-like, sparse matrix or table
+            The training rows. Columns may hold numbers, text, categories, times and missing values.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Each row's label or target value.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight. A row of weight zero is left out.
+        check_input : bool, default=True
+            Accepted for compatibility with scikit-learn. The input is always checked.
+        side_data : array-like or table, optional
+            One row for each row of X, handed to the criterion's `row_stats`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         ccp_alpha = checks.real("ccp_alpha", self.ccp_alpha)
         pruner = None if self.pruning is None else as_pruner(self.pruning, self._task)
@@ -106,8 +116,24 @@ class SingleTree(Estimator):
     def cost_complexity_pruning_path(
         self, X: Any, y: Any, sample_weight: Any = None, *, side_data: Any = None
     ) -> Bunch:
-        """The `ccp_alphas` at which the unpruned tree shrinks, with each subtree's `impurities` and
-        `n_leaves`."""
+        """Grows an unpruned tree and lists its weakest-link subtrees. The estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The training rows. Columns may hold numbers, text, categories, times and missing values.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Each row's label or target value.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight. A row of weight zero is left out.
+        side_data : array-like or table, optional
+            One row for each row of X, handed to the criterion's `row_stats`.
+
+        Returns
+        -------
+        Bunch
+            The `ccp_alphas` at which the tree shrinks, with each subtree's `impurities` and `n_leaves`.
+        """
         training, settings, trainer = self._read(X, y, sample_weight, side_data)
         alphas, impurities, n_leaves = self._grow(training, trainer, settings, again=False)[
             0
@@ -120,20 +146,73 @@ class SingleTree(Estimator):
         return self._fitted().trees[0]
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
-        """Each row's class or predicted value; a column for each output if there are several."""
+        """Each row's class or predicted value.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+        check_input : bool, default=True
+            Accepted for compatibility with scikit-learn. The input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            Labels as they were given in training, or numbers.
+        """
         return super().predict(X)
 
     def apply(self, X: Any, check_input: bool = True) -> Array:
-        """The leaf that each row reaches; where it reaches several, the one with most of it."""
+        """The leaf that each row reaches; where it reaches several, the one with most of it.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+        check_input : bool, default=True
+            Accepted for compatibility with scikit-learn. The input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Indices into the arrays of `tree_`.
+        """
         x = self._encode(X)
         return self.model_._apply(x, self.n_jobs)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
-        """A sparse matrix of rows by nodes, with a 1 at each node that the row passes."""
+        """The nodes that each row passes.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+        check_input : bool, default=True
+            Accepted for compatibility with scikit-learn. The input is always checked.
+
+        Returns
+        -------
+        sparse matrix of shape (n_samples, n_nodes)
+            1 where the row passes the node.
+        """
         return self.tree_._decision_path(self._encode(X))
 
     def get_depth(self) -> int:
+        """The depth of the fitted tree.
+
+        Returns
+        -------
+        int
+            The most splits on any path from the root to a leaf.
+        """
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
+        """The size of the fitted tree.
+
+        Returns
+        -------
+        int
+            The number of leaves.
+        """
         return self.tree_.n_leaves
