@@ -27,7 +27,13 @@ def _class_counts(rule: StoppingRule, node: Node, split: Split) -> Floats:
 
 
 class MinImpurity(StoppingRule):
-    """Stops at nodes whose impurity is at most `threshold`."""
+    """Stops at nodes whose impurity is at most `threshold`.
+
+    Parameters
+    ----------
+    threshold : float, default=0.05
+        The greatest impurity that makes a leaf, in the criterion's units.
+    """
 
     def __init__(self, threshold: float = 0.05) -> None:
         self.threshold = checks.real("threshold", threshold)
@@ -43,6 +49,11 @@ class ChiSquare(StoppingRule):
 
     The split is the best of many, so its p-value is adjusted for the cuts and the features that were
     searched. On noise, a node splits with a probability of at most about `alpha`.
+
+    Parameters
+    ----------
+    alpha : float, default=0.05
+        The significance level, above 0 and at most 1. A lower one gives a smaller tree.
     """
 
     def __init__(self, alpha: float = 0.05) -> None:

@@ -10,6 +10,7 @@ from ._builtins import as_criterion, as_rules
 from ._estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from ._input import targets
 from ._input.types import Array, Floats
+from ._plugins.base import Task
 from ._plugins.scoring import Adapter, native_name
 
 __all__ = ["check_criterion", "check_stopping_rule"]
@@ -21,8 +22,19 @@ _ESTIMATORS = {"classification": DecisionTreeClassifier, "regression": DecisionT
 def check_criterion(criterion: Any, y: Any = None, side_data: Any = None) -> None:
     """Finds wrong shapes, NaN, dependence on the batch and a false `concave` promise.
 
-    The default `y` is two classes, or positive numbers for a regression criterion. Pass your own,
-    with `side_data`, if the criterion needs others.
+    Parameters
+    ----------
+    criterion : str, Criterion or callable
+        The criterion to check, as an estimator would take it.
+    y : array-like, optional
+        Targets to check it on. The default is two classes, or positive numbers for a regression criterion.
+    side_data : array-like or table, optional
+        One row for each target, if the criterion's `row_stats` needs it.
+
+    Raises
+    ------
+    AssertionError
+        With the first problem that was found.
     """
     criterion, rng = as_criterion(criterion), np.random.default_rng(0)
     task = criterion.task or "classification"
@@ -36,8 +48,21 @@ def check_criterion(criterion: Any, y: Any = None, side_data: Any = None) -> Non
         _ESTIMATORS[task](criterion=criterion).fit(X, y, weights, side_data=side_data)
 
 
-def check_stopping_rule(rule: Any, task: str = "classification") -> None:
-    """Finds answers that are not booleans, and answers that change from one fit to the next."""
+def check_stopping_rule(rule: Any, task: Task = "classification") -> None:
+    """Finds answers that are not booleans, and answers that change from one fit to the next.
+
+    Parameters
+    ----------
+    rule : str, StoppingRule or callable
+        The rule to check, as an estimator would take it.
+    task : {"classification", "regression"}, default="classification"
+        The kind of tree to check it on.
+
+    Raises
+    ------
+    AssertionError
+        With the first problem that was found.
+    """
     rng, y = np.random.default_rng(0), _sample(task, 300)
     X = np.column_stack([y + rng.normal(size=300), rng.integers(0, 4, 300), rng.normal(size=300)])
     X[rng.random(X.shape) < 0.1] = np.nan

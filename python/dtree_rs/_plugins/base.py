@@ -1,6 +1,8 @@
 """What all plugin objects share."""
 
-from typing import Any
+from typing import Any, Literal
+
+Task = Literal["classification", "regression"]
 
 
 class Plugin:

@@ -61,10 +61,21 @@ class Compiled(Criterion):
 
 
 def compiled(f: Any, *, concave: bool = False) -> Criterion:
-    """An impurity that runs on every thread without the GIL; pass it as `criterion`.
+    """An impurity that runs on every thread without the GIL.
 
-    `f` is a function of one vector of statistics, which Numba compiles, or a ctypes pointer to
-    `double f(const double *stats, size_t k)`. `concave` is the promise of `Criterion.concave`.
+    Parameters
+    ----------
+    f : callable or ctypes function pointer
+        A function of one vector of statistics, which Numba compiles, or a pointer to `double f(const double
+        *stats, size_t k)`.
+    concave : bool, default=False
+        A promise that the impurity is a concave function of the class shares alone, which lets the engine
+        skip most cuts.
+
+    Returns
+    -------
+    Criterion
+        The object to pass as `criterion`.
     """
     if isinstance(f, ctypes._CFuncPtr):  # type: ignore[attr-defined]
         if f.restype is not ctypes.c_double or len(f.argtypes or (0, 0)) != 2 or not f:

@@ -8,6 +8,7 @@ import pluggy
 PROJECT = "dtree_rs"
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
+"""Marks a plugin's `dtree_criteria`, `dtree_stopping_rules` or `dtree_pruners` function as a hook."""
 
 
 @hookspec

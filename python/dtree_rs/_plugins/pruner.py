@@ -12,19 +12,26 @@ from .._input.targets import Targets
 from .._input.types import Array, Encoded, Floats
 from .._input.weights import count_scale
 from .._model.tree import Tree
-from .base import Plugin
+from .base import Plugin, Task
 from .registry import resolve
 
 
 @dataclass
 class PruningContext:
-    """The rows that a tree is pruned on. Those of weight zero are not among them."""
+    """The rows that a tree is pruned on. Those of weight zero are not among them.
+
+    Attributes
+    ----------
+    random_state : int or RandomState
+        For folds and hold-outs: the estimator's, or a fixed seed if it has none.
+    fitted : dict
+        Attributes to set on the estimator. Their names end in an underscore.
+    """
 
     _x: Encoded
     _targets: Targets
     _weights: Floats | None
     random_state: Any = 0
-    """For folds and hold-outs: the estimator's, or a fixed seed if it has none."""
     _grow: Callable[[Array], Tree] | None = None
     _raising: Any = None
     """The criterion that can describe a raised subtree from its class weights, if there is one."""
@@ -33,10 +40,10 @@ class PruningContext:
     _criterion: str = "impurity"
     """The name of the criterion that grew the tree."""
     fitted: dict[str, Any] = field(default_factory=dict)
-    """Attributes to set on the estimator. Their names end in an underscore."""
 
     @property
-    def task(self) -> str:
+    def task(self) -> Task:
+        """Whether the tree predicts classes or numbers."""
         return "regression" if self._targets.classes is None else "classification"
 
     @property
@@ -50,7 +57,23 @@ class PruningContext:
         return np.ones(len(self._targets.y)) if self._weights is None else self._weights.copy()
 
     def grow(self, rows: Any) -> Tree:
-        """A new, unpruned tree on these rows."""
+        """A new, unpruned tree with the estimator's parameters.
+
+        Parameters
+        ----------
+        rows : array-like of int or bool
+            The rows to grow it on, as indices into `y` or as a mask.
+
+        Returns
+        -------
+        Tree
+            The tree of those rows.
+
+        Raises
+        ------
+        ValueError
+            Under `dtree_rs.prune`, which has no training rows.
+        """
         if self._grow is None:
             raise ValueError(
                 "This pruner grows new trees, so it works only through an estimator's pruning parameter."
@@ -58,7 +81,20 @@ class PruningContext:
         return self._grow(self._indices(rows))
 
     def apply(self, tree: Tree, rows: Any = None) -> Array:
-        """The leaves that these rows reach, or that all rows reach."""
+        """The leaves that rows reach.
+
+        Parameters
+        ----------
+        tree : Tree
+            The tree being pruned, or one from `grow`.
+        rows : array-like of int or bool, optional
+            Indices into `y`, or a mask. The default is all rows.
+
+        Returns
+        -------
+        ndarray of int
+            The node of each row.
+        """
         if rows is not None and isinstance(self._x, np.ndarray):
             return tree._core.apply(self._x[self._indices(rows)], 1)
         return tree._core.apply(self._x, 1)[slice(None) if rows is None else self._indices(rows)]
@@ -74,13 +110,31 @@ class PruningContext:
 
 
 class Pruner(Plugin):
-    """Cuts a grown tree back."""
+    """Cuts a grown tree back. Define `prune`.
 
-    task: str | None = None
-    """`"classification"`, `"regression"`, or None for both."""
+    Attributes
+    ----------
+    task : {"classification", "regression"} or None
+        What it may be used for. None allows both.
+    """
+
+    task: Task | None = None
 
     def prune(self, tree: Tree, context: PruningContext) -> Tree:
-        """The tree to keep, such as `tree.collapse(nodes)`."""
+        """Chooses the tree to keep.
+
+        Parameters
+        ----------
+        tree : Tree
+            The grown tree.
+        context : PruningContext
+            The rows to judge it on, and the means to grow other trees.
+
+        Returns
+        -------
+        Tree
+            A tree over the same features and classes, such as `tree.collapse(nodes)`.
+        """
         raise NotImplementedError(f"Pruner {self!r} must define prune.")
 
 

@@ -70,9 +70,18 @@ def _add(manager: pluggy.PluginManager, plugin: object, name: str) -> None:
 
 
 def register(plugin: object) -> None:
-    """Adds a module or object whose hooks are marked with `hookimpl`, for this process only.
+    """Adds a plugin's names, for this process only.
 
-    Raises `ValueError` if it has a misspelt hook or claims a name that is taken.
+    Parameters
+    ----------
+    plugin : module or object
+        Its hooks are marked with `hookimpl`: any of `dtree_criteria`, `dtree_stopping_rules` and
+        `dtree_pruners`, each of which returns a mapping from name to object.
+
+    Raises
+    ------
+    ValueError
+        If it has no hook or a misspelt one, or claims a name that is taken.
     """
     with _lock:
         manager = _get_manager()
@@ -92,7 +101,18 @@ def register(plugin: object) -> None:
 
 
 def unregister(plugin: object) -> None:
-    """Removes a plugin that `register` added."""
+    """Removes a plugin that `register` added.
+
+    Parameters
+    ----------
+    plugin : module or object
+        What was given to `register`.
+
+    Raises
+    ------
+    ValueError
+        If it is not registered.
+    """
     with _lock:
         manager = _get_manager()
         if not manager.is_registered(plugin):
@@ -101,7 +121,13 @@ def unregister(plugin: object) -> None:
 
 
 def available() -> dict[str, dict[str, str]]:
-    """For `"criteria"`, `"stopping_rules"` and `"pruners"`, every name with the plugin that provides it."""
+    """The names that `criterion`, `stopping` and `pruning` accept.
+
+    Returns
+    -------
+    dict
+        For "criteria", "stopping_rules" and "pruners", a dict from each name to the plugin that provides it.
+    """
     return {kind: {name: ", ".join(offers) for name, offers in _offers(kind).items()} for kind in _HOOKS}
 
 

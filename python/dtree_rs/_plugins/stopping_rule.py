@@ -12,18 +12,37 @@ from .base import Plugin, name_of
 
 @dataclass
 class Node:
-    """A node while the tree grows."""
+    """A node while the tree grows.
+
+    Attributes
+    ----------
+    depth : int
+        The number of splits above it.
+    n_samples : int
+        The number of its rows.
+    weight : float
+        The total weight of its rows.
+    impurity : float
+        Its impurity, or NaN if the criterion defines none.
+    value : ndarray
+        What it would answer as a leaf.
+    stats : ndarray
+        Its class weights, `[Σw, Σwy, Σwy²]`, or the sums of the criterion's `row_stats`.
+    count_scale : float
+        What to multiply weights by to read them as counts: above 1 where their mean is below 1.
+    task : {"classification", "regression"}
+        What the tree predicts. Boosting's trees are regression trees.
+    n_outputs : int
+        The number of columns of the target.
+    """
 
     depth: int
     n_samples: int
     weight: float
     impurity: float
     value: Floats
-    """What the node would answer as a leaf."""
     stats: Floats
-    """Its class weights, `[Σw, Σwy, Σwy²]`, or the sums of the criterion's `row_stats`."""
     count_scale: float
-    """What to multiply weights by to read them as counts: above 1 where their mean is below 1."""
     task: str
     n_outputs: int
     _rows: Callable[[], Array] = field(repr=False)
@@ -43,18 +62,33 @@ class Node:
 
 @dataclass
 class Split:
-    """A node's best split."""
+    """A node's best split.
+
+    Attributes
+    ----------
+    feature : int
+        The index of the feature.
+    feature_name : str
+        The name of the feature.
+    threshold : float or None
+        The greatest value that goes left, or None at a categorical split.
+    categories : list of list, or None
+        The levels of each branch, at a categorical split.
+    gain : float
+        The criterion's score for it.
+    children : list of Node
+        The branches that hold rows.
+    n_candidates : float
+        How many splits the feature has at this node.
+    """
 
     feature: int
     feature_name: str
     threshold: float | None
     categories: list[list[Any]] | None
-    """The levels of each branch, at a categorical split."""
     gain: float
     children: list[Node]
-    """The branches that hold rows."""
     n_candidates: float
-    """How many splits the feature has at this node."""
     _n_searched: int = field(repr=False)
     """How many features the node searched."""
 
@@ -63,11 +97,35 @@ class StoppingRule(Plugin):
     """Makes leaves of nodes that the usual limits would let split. Define either method, or both."""
 
     def stop(self, node: Node) -> bool:
-        """Whether to make a leaf without searching for a split."""
+        """Whether to make a leaf without searching for a split.
+
+        Parameters
+        ----------
+        node : Node
+            The node that is about to be searched.
+
+        Returns
+        -------
+        bool
+            True makes it a leaf.
+        """
         return False
 
     def reject(self, node: Node, split: Split) -> bool:
-        """Whether to make a leaf instead of this split."""
+        """Whether to make a leaf instead of this split.
+
+        Parameters
+        ----------
+        node : Node
+            The node that was searched.
+        split : Split
+            Its best split.
+
+        Returns
+        -------
+        bool
+            True discards the split and makes the node a leaf.
+        """
         return False
 
 

@@ -1,7 +1,7 @@
 """Cost-complexity pruning, with alpha chosen by cross-validation."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,16 +19,16 @@ class CostComplexityCV(Pruner):
 
     Parameters
     ----------
-    cv : int, splitter or iterable of (train, test)
+    cv : int, splitter or iterable of (train, test), default=10
         A number gives shuffled folds, stratified for classification.
-    rule : {"min", "1se"}
+    rule : {"min", "1se"}, default="min"
         The tree with the best score, or the smallest within one standard error of it.
     scoring : str or callable, optional
         A scikit-learn scorer. The default is the negative Brier score for classes, and for regression the
         criterion's own error, negated.
     """
 
-    def __init__(self, cv: Any = 10, rule: str = "min", scoring: Any = None) -> None:
+    def __init__(self, cv: Any = 10, rule: Literal["min", "1se"] = "min", scoring: Any = None) -> None:
         self.cv = checks.whole("cv", cv, 2) if checks.is_whole(cv) else cv
         if isinstance(cv, Iterator):
             self.cv = list(cv)

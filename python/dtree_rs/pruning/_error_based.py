@@ -10,7 +10,16 @@ from .._plugins.pruner import Pruner, PruningContext
 
 
 class ErrorBased(Pruner):
-    """C4.5's pruning by an upper confidence limit on the errors. A lower `confidence` prunes more."""
+    """C4.5's pruning by an upper confidence limit on the errors.
+
+    Parameters
+    ----------
+    confidence : float, default=0.25
+        The chance that a leaf's error rate exceeds the limit, above 0 and at most 0.5. A lower one prunes
+        more.
+    subtree_raising : bool, default=True
+        Whether a node may also be replaced by the subtree of its heaviest child.
+    """
 
     task = "classification"
 

@@ -6,7 +6,13 @@ from .._plugins.pruner import Pruner, PruningContext
 
 
 class MinimumError(Pruner):
-    """Minimum error pruning by the m-estimate, or with `m=None` by Laplace's rule."""
+    """Collapses each node whose estimated error is at most that of its children.
+
+    Parameters
+    ----------
+    m : float, optional
+        The weight that the m-estimate gives to the root's class shares. The default is Laplace's rule.
+    """
 
     task = "classification"
 

@@ -7,7 +7,14 @@ from ._resampling import hold_out
 
 
 class ReducedError(Pruner):
-    """Grows a tree on most rows, and keeps its smallest subtree with the least error on the others."""
+    """Grows a tree on most rows, and keeps its smallest subtree with the least error on the others.
+
+    Parameters
+    ----------
+    validation_fraction : float, default=0.25
+        The share of the rows to hold out, stratified for classes. `dtree_rs.prune` ignores it, and uses all
+        the rows that it is given.
+    """
 
     def __init__(self, validation_fraction: float = 0.25) -> None:
         self.validation_fraction = checks.real("validation_fraction", validation_fraction, 0, 1, "()")
