@@ -13,9 +13,10 @@ from .._input.column import TIME_KINDS
 from .._input.schema import Schema
 from .._input.types import Array
 from .._model.display import show_label, show_time
+from .._model.model import as_model
 from .fonts import text_style
 from .picture import class_colour
-from .view import View, as_model, one_line
+from .view import View, one_line
 
 _GRID = 400
 
@@ -27,10 +28,25 @@ def _axes(ax: Any) -> Any:
 def plot_regions(
     model: Any, X: Any, y: Any = None, features: Sequence[int | str] = (0, 1), ax: Any = None
 ) -> Any:
-    """Colours the plane of two features by the prediction, with the rows of X on top. Returns the axes.
+    """Colours the plane of two features by the prediction, with the rows of X on top.
 
-    The other features are held at their medians in X, or their commonest levels. Points are coloured
-    by `y`, or else by their own predictions.
+    Parameters
+    ----------
+    model : estimator or Model
+        A fitted model with one output.
+    X : array-like or table
+        The rows to draw. The other features are held at their medians in X, or their commonest levels.
+    y : array-like of shape (n_samples,), optional
+        The labels or values that colour the points. The default is their own predictions.
+    features : pair of int or str, default=(0, 1)
+        The features of the horizontal and the vertical axis, by index or name.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
     """
     model = as_model(model)
     schema, x = model.schema, model.schema.encode(X)
@@ -118,7 +134,22 @@ def _label(axis: Any, schema: Schema, feature: int) -> None:
 
 
 def plot_importances(model: Any, max_features: int | None = 20, ax: Any = None) -> Any:
-    """Bars for the most important features. Returns the axes."""
+    """Bars for the features with the greatest shares of the total gain.
+
+    Parameters
+    ----------
+    model : estimator or Model
+        A fitted tree, forest or boosted model.
+    max_features : int or None, default=20
+        The most features to show. None shows all.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+    """
     model, ax = as_model(model), _axes(ax)
     importances = model._importances()
     shown = np.argsort(-importances, kind="stable")[: checks.optional_whole("max_features", max_features, 1)][
@@ -132,10 +163,20 @@ def plot_importances(model: Any, max_features: int | None = 20, ax: Any = None) 
 
 
 def plot_pruning_path(model: Any, ax: Any = None) -> Any:
-    """The cross-validated score of each subtree, with its standard error. Returns the axes.
+    """The cross-validated score of each subtree, with its standard error.
 
-    That needs an estimator fitted with `pruning="ccp_cv"`. For any other tree it shows the training
-    impurity of the weakest-link subtrees.
+    Parameters
+    ----------
+    model : estimator or Model
+        A single tree fitted with `pruning="ccp_cv"`. For any other tree, the chart shows the training
+        impurity of the weakest-link subtrees.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
     """
     path, tree = getattr(model, "pruning_path_", None), View(model).tree
     ax = _axes(ax)

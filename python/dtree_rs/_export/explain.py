@@ -11,12 +11,23 @@ from .view import View
 
 
 def explain(model: Any, X: Any) -> list[dict[str, Any]]:
-    """For each row, a dict with its `prediction`, the root's `baseline`, and the `steps` that it took.
+    """Why each row gets its prediction.
 
-    A step has the `node` that it leads to, the `feature` and `condition` that the row met, the `share`
-    of the row that took it (below 1 only where C4.5 spreads a missing value), and its `contribution`.
-    The baseline and the contributions add up to the row's `value`: a number for one regression output,
-    or else a list with one entry for each class or output.
+    Parameters
+    ----------
+    model : estimator or Model
+        A fitted single tree.
+    X : array-like, sparse matrix or table
+        The rows. Named columns are matched by name, and others by position.
+
+    Returns
+    -------
+    list of dict
+        For each row, its `prediction`, the root's `baseline`, the `steps` that it took, and its `value`. A
+        step has the `node` that it leads to, the `feature` and `condition` that the row met, the `share` of
+        the row that took it (below 1 only where C4.5 spreads a missing value), and its `contribution`. The
+        baseline and the contributions add up to the value: a number for one regression output, or else a list
+        with one entry for each class or output.
     """
     view = View(model)
     x, values = view.schema.encode(X), view.tree._values

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from .._input import checks
 from .picture import Style, boxes
@@ -18,7 +18,7 @@ def export_graphviz(
     max_depth: int | None = None,
     feature_names: Sequence[str] | None = None,
     class_names: Any = None,
-    label: str = "all",
+    label: Literal["all", "root", "none"] = "all",
     filled: bool = False,
     leaves_parallel: bool = False,
     impurity: bool = True,
@@ -31,9 +31,49 @@ def export_graphviz(
     fontname: str = "helvetica",
     fill_colors: Sequence[Any] | None = None,
 ) -> str | None:
-    """DOT source, returned or else written to `out_file` (a path or a file).
+    """A tree in Graphviz's DOT language.
 
-    The keywords are scikit-learn's.
+    Parameters
+    ----------
+    decision_tree : estimator or Model
+        A fitted single tree.
+    out_file : str, path-like or text file, optional
+        Where to write the source. Without it, the source is returned.
+    max_depth : int, optional
+        The depth of the deepest nodes to draw in full. The default is the whole tree.
+    feature_names : sequence of str, optional
+        A name for each feature, in place of those from training.
+    class_names : sequence of str, optional
+        A name for each class, in the order of `classes_`, in place of the labels.
+    label : {"all", "root", "none"}, default="all"
+        Which boxes name their figures, as in "samples = 10".
+    filled : bool, default=False
+        Whether to colour each box by its class and that class's lead, or by its value.
+    leaves_parallel : bool, default=False
+        Whether to line up all leaves at the far end.
+    impurity : bool, default=True
+        Whether to show each node's impurity.
+    node_ids : bool, default=False
+        Whether to show each node's index.
+    proportion : bool, default=False
+        Whether to show rows and classes as shares instead of counts.
+    rotate : bool, default=False
+        Whether the tree runs from left to right instead of downwards.
+    rounded : bool, default=False
+        Whether boxes have round corners.
+    special_characters : bool, default=False
+        Whether to write "<=" as one symbol.
+    precision : int, default=3
+        The decimals of impurities and values.
+    fontname : str, default="helvetica"
+        The font of all text.
+    fill_colors : sequence of matplotlib colours, optional
+        The colours for `filled`: one for each class, or a single one for regression.
+
+    Returns
+    -------
+    str or None
+        The DOT source, or None if it was written to `out_file`.
     """
     view = View(decision_tree, feature_names, class_names)
     style = Style(

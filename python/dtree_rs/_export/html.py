@@ -22,8 +22,20 @@ _BARS = 16
 def export_html(model: Any, X: Any = None, y: Any = None) -> str:
     """One page that needs no network, with folding nodes, class bars and a form that traces a row.
 
-    With X it shows how each split's feature is distributed among the rows that reach it; with `y`
-    too, by class. The page holds those counts and no rows.
+    Parameters
+    ----------
+    model : estimator or Model
+        A fitted single tree.
+    X : array-like, sparse matrix or table, optional
+        Rows from which to show how each split's feature is distributed at its node. The page holds those
+        counts and no rows.
+    y : array-like of shape (n_samples,), optional
+        The labels of X, to show the distributions by class.
+
+    Returns
+    -------
+    str
+        The HTML of the page.
     """
     view = View(model)
     tree, schema = view.tree, view.schema

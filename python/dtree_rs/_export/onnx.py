@@ -18,10 +18,22 @@ _OUTPUTS = ("label", "probabilities", "prediction")
 def to_onnx(model: Any, *, dtype: Any = np.float64, missing_text: str = "") -> onnx.ModelProto:
     """An ONNX model that answers as `predict` does.
 
-    Without categories it takes one matrix `X` of `dtype`. With them it takes one flat input for each
-    feature, under the feature's name: strings for text, with `missing_text` for a missing value, and
-    `dtype` for all others. Times count microseconds. A classifier gives `label` and `probabilities`,
-    and a regressor `prediction`.
+    Without categories it takes one matrix `X`. With them it takes one flat input for each feature, under
+    the feature's name. Times count microseconds.
+
+    Parameters
+    ----------
+    model : estimator or Model
+        A fitted tree, forest or boosted model.
+    dtype : {numpy.float32, numpy.float64}, default=numpy.float64
+        The type of every input but text, which is given as strings.
+    missing_text : str, default=""
+        The string that stands for a missing value in a text input.
+
+    Returns
+    -------
+    onnx.ModelProto
+        A classifier's outputs are `label` and `probabilities`, and a regressor's is `prediction`.
     """
     model, dtype = as_model(model), np.dtype(dtype)
     if dtype not in (np.float32, np.float64):

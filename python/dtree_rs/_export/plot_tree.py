@@ -1,7 +1,7 @@
 """A tree drawn with matplotlib."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib.pyplot as plt
 from matplotlib.collections import LineCollection
@@ -21,7 +21,7 @@ def plot_tree(
     max_depth: int | None = None,
     feature_names: Sequence[str] | None = None,
     class_names: Any = None,
-    label: str = "all",
+    label: Literal["all", "root", "none"] = "all",
     filled: bool = False,
     impurity: bool = True,
     node_ids: bool = False,
@@ -32,10 +32,44 @@ def plot_tree(
     fontsize: float | None = None,
     fill_colors: Sequence[Any] | None = None,
 ) -> list[Text]:
-    """Draws the tree and returns its nodes' artists. The keywords are scikit-learn's.
+    """Draws a tree with matplotlib.
 
-    The text is as large as fits the axes. Without `ax`, it draws on the current figure if that is
-    still empty, or else on a new one that is large enough to read.
+    Parameters
+    ----------
+    decision_tree : estimator or Model
+        A fitted single tree.
+    max_depth : int, optional
+        The depth of the deepest nodes to draw in full. The default is the whole tree.
+    feature_names : sequence of str, optional
+        A name for each feature, in place of those from training.
+    class_names : sequence of str, optional
+        A name for each class, in the order of `classes_`, in place of the labels.
+    label : {"all", "root", "none"}, default="all"
+        Which boxes name their figures, as in "samples = 10".
+    filled : bool, default=False
+        Whether to colour each box by its class and that class's lead, or by its value.
+    impurity : bool, default=True
+        Whether to show each node's impurity.
+    node_ids : bool, default=False
+        Whether to show each node's index.
+    proportion : bool, default=False
+        Whether to show rows and classes as shares instead of counts.
+    rounded : bool, default=False
+        Whether boxes have round corners.
+    precision : int, default=3
+        The decimals of impurities and values.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is the current figure if that is still empty, or else a new one that is
+        large enough to read.
+    fontsize : float, optional
+        The size of the text, in points. The default is as large as fits the axes.
+    fill_colors : sequence of matplotlib colours, optional
+        The colours for `filled`: one for each class, or a single one for regression.
+
+    Returns
+    -------
+    list of matplotlib Text
+        The box of each node that was drawn, depth first.
     """
     view = View(decision_tree, feature_names, class_names)
     style = Style(

@@ -7,13 +7,23 @@ from .view import View
 
 
 def export_rules(model: Any) -> list[dict[str, Any]]:
-    """One dict per leaf, ready for pandas or polars.
+    """A rule for each leaf, ready for pandas or polars. Thresholds are given in full.
 
-    Each has `node`, `rule`, `prediction`, `n_samples` and `support` (the leaf's share of the training
-    weight). With one column of classes it also has `confidence` (the predicted class's share of the
-    leaf) and `lift` (that over the class's share of all rows). If rows had unequal weights, these
-    figures are weighted ones, and `weighted` is True. Thresholds are given in full.
+    Parameters
+    ----------
+    model : estimator or Model
+        A fitted single tree.
 
+    Returns
+    -------
+    list of dict
+        Each has `node`, `rule`, `prediction`, `n_samples` and `support` (the leaf's share of the training
+        weight). With one column of classes it also has `confidence` (the predicted class's share of the leaf)
+        and `lift` (that over the class's share of all rows). If rows had unequal weights, these figures are
+        weighted ones, and `weighted` is True.
+
+    Examples
+    --------
     >>> from dtree_rs import DecisionTreeClassifier
     >>> tree = DecisionTreeClassifier().fit([[20], [40], [50]], ["no", "yes", "no"])
     >>> [row["rule"] for row in export_rules(tree)]

@@ -27,8 +27,21 @@ _MAX_LEVELS = 256
 def to_sklearn(model: Any) -> Any:
     """A fitted scikit-learn tree or forest with the same answers, for SHAP and dtreeviz.
 
-    Raises `ValueError` for what scikit-learn cannot express: dates, multiway splits, fractional missing
-    values, splits finer than float32, and categories before its release 1.10 or beyond 256 levels.
+    Parameters
+    ----------
+    model : estimator or Model
+        A fitted tree or forest.
+
+    Returns
+    -------
+    estimator
+        A decision tree from `sklearn.tree`, or a random forest from `sklearn.ensemble`.
+
+    Raises
+    ------
+    ValueError
+        For what scikit-learn cannot express: boosting, dates, multiway splits, fractional missing values,
+        splits finer than float32, and categories before its release 1.10 or beyond 256 levels.
     """
     model = as_model(model)
     if model.boosting is not None:
@@ -78,9 +91,8 @@ def _fit_encoder(estimator: Any, schema: Schema) -> dict[int, list[int]]:
     for index, own in levels.items():
         rows[:, index] = list(islice(cycle(own), len(rows)))
     if schema.names is not None and (backend := next(filter(find_spec, ("pandas", "polars")), None)):
-        rows = nw.from_dict(
-            dict(zip(schema.names, rows.T.tolist(), strict=True)), backend=backend
-        ).to_native()  # type: ignore[arg-type]
+        columns = dict(zip(schema.names, rows.T.tolist(), strict=True))
+        rows = nw.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
     estimator._preprocess_X(rows, reset=True)
     learned = zip(levels, estimator._categorical_encoder.categories_, strict=True)
     return {index: [schema.feature(index).codes[level] for level in own] for index, own in learned}

@@ -1,7 +1,7 @@
 """A tree as one SQL expression."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, Literal
 
 from .._input import checks
 from .._model.conditions import SPREAD
@@ -12,13 +12,27 @@ _MAX_NESTING = 10
 """SQLite's parser gives up at about 19 nested CASEs, and the user's query needs room too."""
 
 
-def export_sql(model: Any, dialect: str) -> str:
+def export_sql(model: Any, dialect: Literal["ansi", "sqlite", "duckdb", "postgres", "mysql", "spark"]) -> str:
     """One expression that computes `predict` from columns named as the features.
 
-    `dialect` is "ansi", "sqlite", "duckdb", "postgres", "mysql" or "spark". C4.5 blends branches for a
-    missing value, which a CASE cannot: a tree that splits on a column with missing values is refused, and any
-    other gives NULL for a row that meets a missing value or an unknown level.
+    C4.5 blends branches for a missing value, which a CASE cannot: a tree that splits on a column with
+    missing values is refused, and any other gives NULL for a row that meets a missing value or an unknown
+    level.
 
+    Parameters
+    ----------
+    model : estimator or Model
+        A fitted single tree with one output.
+    dialect : {"ansi", "sqlite", "duckdb", "postgres", "mysql", "spark"}
+        The database that will run it.
+
+    Returns
+    -------
+    str
+        The expression, to put in a SELECT.
+
+    Examples
+    --------
     >>> from dtree_rs import DecisionTreeClassifier
     >>> print(export_sql(DecisionTreeClassifier().fit([[1], [2]], ["a", "b"]), "ansi"))
     CASE

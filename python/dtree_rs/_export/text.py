@@ -18,11 +18,34 @@ def export_text(
     decimals: int | None = None,
     show_weights: bool = False,
 ) -> str:
-    """The rules of an estimator or `Model`, as in scikit-learn.
+    """A tree as indented text.
 
-    A threshold has six significant digits, or else `decimals`, and more if it needs them to separate the
-    training values on either side of it. Branches below `max_depth` are cut short; None shows all.
+    Parameters
+    ----------
+    decision_tree : estimator or Model
+        A fitted single tree.
+    feature_names : sequence of str, optional
+        A name for each feature, in place of those from training.
+    class_names : sequence of str, optional
+        A name for each class, in the order of `classes_`, in place of the labels.
+    max_depth : int or None, default=10
+        Branches below this depth are cut short. None shows all.
+    spacing : int, default=3
+        The width of each level's indent.
+    decimals : int, optional
+        The decimals of thresholds and values. By default a threshold has six significant digits, and a value
+        two decimals. A threshold gets more if it needs them to separate the training values on either side of
+        it.
+    show_weights : bool, default=False
+        Whether a classifier's leaves show the weight of each class.
 
+    Returns
+    -------
+    str
+        A line for each branch and each leaf.
+
+    Examples
+    --------
     >>> from dtree_rs import DecisionTreeClassifier
     >>> print(export_text(DecisionTreeClassifier().fit([[0.001], [0.002]], ["a", "b"])), end="")
     |--- feature_0 <= 0.0015

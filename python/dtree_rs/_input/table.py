@@ -51,7 +51,7 @@ def read_column(values: Any, label: str) -> Column:
 def select(data: Any, names: tuple[str, ...]) -> Any:
     """Only these columns of named rows or a pandas table that has them all, so that others cannot get in
     the way."""
-    if isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+    if _is_pandas_frame(data):
         labels = data.columns.tolist()
         if tuple(labels) == names or not set(names) <= set(map(str, labels)):
             return data
@@ -66,6 +66,10 @@ def select(data: Any, names: tuple[str, ...]) -> Any:
         row = {str(label): value for label, value in row.items()}
         return {name: row[name] for name in names} if all(name in row for name in names) else data
     return data
+
+
+def _is_pandas_frame(data: Any) -> bool:
+    return isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 def _is_default(labels: Sequence[Any]) -> bool:

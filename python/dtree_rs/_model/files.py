@@ -37,7 +37,21 @@ _LABEL_TYPES: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]]
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Writes an estimator's model, or a `Model`, to a file. If this fails, an older file stays as it was."""
+    """Writes a model to a file. If this fails, an older file stays as it was.
+
+    Parameters
+    ----------
+    model : estimator or Model
+        A fitted tree, forest or boosted model.
+    path : str or path-like
+        The file to write or replace. Its directory must exist.
+
+    Raises
+    ------
+    ValueError
+        If the model is not plain data: its labels are of a type that only pickle can hold, or it starts from
+        another estimator given as `init`.
+    """
     _replace(Path(path).resolve(), to_parts(as_model(model)))
 
 
@@ -83,7 +97,23 @@ def _copy_owner(source: Path, target: Path) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Reads a file that `save` wrote. It runs no code, and raises `ValueError` if the file is damaged."""
+    """Reads a file that `save` wrote. It runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to read.
+
+    Returns
+    -------
+    Model
+        The model, ready to predict.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged or is not a model.
+    """
     path = Path(path)
     size = path.stat().st_size
     if not path.is_file():

@@ -49,37 +49,96 @@ class Boosting:
 class Model:
     """An immutable model that needs neither scikit-learn nor any plugin, and that threads may share.
 
-    Its methods take an array, a table, or one row as a dict; the answer always has one entry per row.
+    It comes from `load`, or from an estimator's `model_`. Its methods take an array, a table, or one row
+    as a dict; the answer always has one entry per row.
+
+    Attributes
+    ----------
+    schema : Schema
+        The names, types and levels of the features.
+    classes : tuple of ndarray, or None
+        The classes of each output, or None for regression.
+    trees : tuple of Tree
+        The one tree, or those of an ensemble.
+    criterion : str
+        The name of the impurity, for display.
+    is_ensemble : bool
+        Whether it is a forest or a boosted model.
+    boosting : Boosting or None
+        How the trees add up. Without it, they are averaged.
+    is_weighted : bool
+        Whether rows had unequal weights, so that the nodes' shares and means are not observed ones.
+    has_own_values : bool
+        Whether a plugin defines the nodes' values, which then need not be class shares.
     """
 
     schema: Schema
     classes: tuple[Array, ...] | None
-    """The classes of each output, or None for regression."""
     trees: tuple[Tree, ...]
     criterion: str
-    """The name of the impurity, for display."""
     is_ensemble: bool = False
     boosting: Boosting | None = None
-    """How the trees add up. Without it, they are averaged."""
     is_weighted: bool = False
-    """Whether rows had unequal weights, so that the nodes' shares and means are not observed ones."""
     has_own_values: bool = False
-    """Whether a plugin defines the nodes' values, which then need not be class shares."""
 
     def __post_init__(self) -> None:
         for classes in self.classes or ():
             classes.flags.writeable = False
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
-        """Each row's class or predicted value; a column for each output if there are several."""
+        """Each row's class or predicted value.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+        n_jobs : int, optional
+            The number of threads. None is every usable core, capped by OMP_NUM_THREADS.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            Labels as they were given in training, or numbers.
+        """
         return self._predict(self.schema.encode(X), n_jobs)
 
-    def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Floats | list[Floats]:
-        """Rows by classes; a list of these if there are several outputs."""
+    def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Floats | Any:
+        """Each row's class probabilities.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+        n_jobs : int, optional
+            The number of threads. None is every usable core, capped by OMP_NUM_THREADS.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or list of these
+            A column for each class, in the order of `classes`; a list if there are several outputs.
+
+        Raises
+        ------
+        ValueError
+            If it is a regression model.
+        """
         return self._predict_proba(self.schema.encode(X), n_jobs)
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
-        """The leaf that each row reaches; in an ensemble, a column for each tree."""
+        """The leaf that each row reaches.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+        n_jobs : int, optional
+            The number of threads. None is every usable core, capped by OMP_NUM_THREADS.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_trees)
+            Indices into the nodes; in an ensemble, a column for each tree.
+        """
         return self._apply(self.schema.encode(X), n_jobs)
 
     def _apply(self, x: Encoded, n_jobs: int | None) -> Array:
