@@ -1,6 +1,7 @@
 """Saving and loading."""
 
 import datetime as dt
+import io
 import json
 import os
 import pickle
@@ -140,3 +141,30 @@ def test_a_file_keeps_its_owner_and_mode(tmp_path):
     path.chmod(0o640)
     save(DecisionTreeClassifier().fit(column(0, 1), [0, 1]), path)
     assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (1234, 5678, 0o640)
+
+
+def test_pickles_name_only_modules_that_stay_where_they_are():
+    X, y = np.arange(40.0).reshape(20, 2), np.arange(20) % 2
+    estimators = [
+        dtree_rs.DecisionTreeClassifier(pruning=dtree_rs.pruning.CostComplexityCV(cv=2)),
+        dtree_rs.C45Classifier(pruning=dtree_rs.pruning.ErrorBased()),
+        dtree_rs.RandomForestClassifier(2, criterion=dtree_rs.criteria.Entropy()),
+        dtree_rs.GradientBoostingClassifier(n_estimators=2),
+    ]
+    named = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(module)
+            return super().find_class(module, name)
+
+    for estimator in estimators:
+        Recorder(io.BytesIO(pickle.dumps(estimator.fit(X, y)))).load()
+    estimator_modules = ["boosting", "c45", "cart", "forest", "forest_base"]
+    assert {module for module in named if module.startswith("dtree_rs")} == {
+        "dtree_rs._format",
+        "dtree_rs.criteria",
+        "dtree_rs.pruning._cost_complexity",
+        "dtree_rs.pruning._error_based",
+        *(f"dtree_rs._estimators.{name}" for name in estimator_modules),
+    }

@@ -18,6 +18,7 @@ from .category_penalty import warn_if_unsplit
 from .ensemble import Ensemble
 from .limits import cart_settings, draw_seeds
 from .progress import progress_bar
+from .settings import Stage
 from .training import Training
 
 
@@ -29,15 +30,6 @@ def _scores_of(init: Any, X: Any, link: str) -> Floats:
     if link == "softmax":
         return logs - logs.mean(axis=1, keepdims=True)
     return (logs[:, 1:] - logs[:, :1]) / (1 if link == "logit" else 2)
-
-
-def _quantile(y: Floats, weights: Floats, level: float) -> float:
-    """The middle of the values that minimise the quantile loss, so that whole weights act as repeats."""
-    order = np.argsort(y)
-    shares = np.cumsum(weights[order] / weights.max())
-    places = np.searchsorted(shares, shares[-1] * (level + np.array([-1e-12, 1e-12])))
-    low, high = y[order[np.minimum(places, len(y) - 1)]]
-    return float(low / 2 + high / 2)
 
 
 class Boosted(Ensemble):
@@ -58,17 +50,19 @@ class Boosted(Ensemble):
         """The engine's loss, its link and its quantile."""
         raise NotImplementedError
 
-    def _stage(self, loss: str) -> tuple[float, float, float | None, float]:
+    def _stage(self, loss: str) -> Stage:
         l2 = checks.real("l2_regularization", self.l2_regularization)
         if not checks.flag("second_order", self.second_order) and l2:
             raise ValueError("l2_regularization needs second_order=True.")
         if self.second_order and loss in ("absolute_error", "huber", "quantile"):
             raise ValueError(f"second_order needs a loss with a curvature, which loss={loss!r} lacks.")
-        rate, subsample = (
-            checks.real("learning_rate", self.learning_rate),
-            checks.real("subsample", self.subsample, 0, 1, "(]"),
+        return Stage(
+            learning_rate=checks.real("learning_rate", self.learning_rate),
+            subsample=checks.real("subsample", self.subsample, 0, 1, "(]"),
+            second_order=bool(self.second_order),
+            l2=l2,
+            ccp_alpha=checks.real("ccp_alpha", self.ccp_alpha),
         )
-        return rate, subsample, l2 if self.second_order else None, checks.real("ccp_alpha", self.ccp_alpha)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, monitor: Callable[..., bool] | None = None
@@ -152,7 +146,7 @@ class Boosted(Ensemble):
                 "n_trees_per_iteration_": n_scores,
                 "train_score_": train,
             }
-            if stage[1] < 1:
+            if stage.subsample < 1:
                 attributes |= {
                     "oob_scores_": after,
                     "oob_score_": after[-1],
@@ -171,7 +165,7 @@ class Boosted(Ensemble):
             for index in range(len(history), len(seeds)):
                 grown, losses = booster.step(trainer, training.x, stage, seeds[index])
                 trees += [Tree(core, training.schema, ()) for core in grown]
-                rates += [stage[0]] * n_scores
+                rates += [stage.learning_rate] * n_scores
                 history.append(losses)
                 if progress is not None:
                     progress(index + 1)
@@ -182,7 +176,7 @@ class Boosted(Ensemble):
                     if not (held_loss + tol < recent).any():
                         break
                     recent[index % len(recent)] = held_loss
-        if not stage[3]:
+        if not stage.ccp_alpha:
             warn_if_unsplit(trees, settings)
         return publish(self)
 
@@ -231,7 +225,8 @@ class Boosted(Ensemble):
             init = DummyRegressor().fit(y[:, None], y, **weights)
         else:
             level = alpha if name == "quantile" else 0.5
-            start = _quantile(y, weights.get("sample_weight", np.ones(len(y))), level)
+            shares = weights.get("sample_weight", np.ones(len(y)))
+            start = _core.middle_quantile(np.asarray(y, np.float64), shares / shares.max(), level)
             init = DummyRegressor(strategy="quantile", quantile=level).fit([[0]], [start])
         return init, tuple(_scores_of(init, np.zeros((1, 1)), link)[0].tolist())
 

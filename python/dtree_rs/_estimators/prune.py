@@ -60,7 +60,7 @@ def prune(
     if isinstance(method, str) and method == "ccp":
         alphas, _, n_leaves = tree._core.weakest_links()
         alphas = effective_alphas(alphas, n_leaves[0] < tree.n_leaves)
-        losses = context._evidence().score_by_alpha(
+        losses = context._pruning_set().score_by_alpha(
             tree._core, "squared_error" if model.classes is None else "error_rate", alphas
         )
         context.fitted["ccp_alpha_"] = alpha = float(alphas[last_within(-losses, 0)])

@@ -19,9 +19,21 @@ class Settings:
     c45_min_weight: float | None = None
     max_bins: int | None = None
     seed: int = 0
-    origin: tuple[int, int] = (0, 0)
-    """The depth and path of the root within a larger tree."""
+    root_depth: int = 0
+    root_path: int = 0
+    """With `root_depth`, where the root lies within a larger tree."""
     threads: int = 1
     # These two change the speed and never the tree. Tests and benchmarks set them.
     strategy: str | None = None
     portable: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """How each stage of boosting is fitted."""
+
+    learning_rate: float
+    subsample: float
+    second_order: bool
+    l2: float
+    ccp_alpha: float

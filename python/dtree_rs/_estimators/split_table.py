@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._builtins import as_criterion
-from .._model.conditions import Test
-from .._model.tree import LEVEL, NODE
+from .._model.tree import LEVEL, NODE, read_tests
 from .settings import Settings
 from .training import Training
 
@@ -14,13 +13,30 @@ from .training import Training
 def split_table(
     X: Any, y: Any, criterion: Any = "gini", multiway: bool = False, every_cut: bool = False
 ) -> list[dict[str, Any]]:
-    """Each feature's best split of all the rows, or with `every_cut` each split that is tried.
+    """Each feature's best split of all the rows, as textbooks lay out the search at the root.
 
-    With `multiway`, a categorical feature gets one branch per level. Each dict has `feature`,
-    `feature_name`, `threshold` (None for categories), `categories` (each branch's levels, or None),
-    `missing_branch` (None if no value is missing), `gain` and, for classes, `gain_ratio`: the gain
-    over the entropy of the branches' sizes. A constant feature has no entry.
+    Parameters
+    ----------
+    X : array-like, sparse matrix or table
+        The training rows. Columns may hold numbers, text, categories, times and missing values.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        Each row's label or target value.
+    criterion : str, Criterion or callable, default="gini"
+        How splits are scored, as an estimator would take it.
+    multiway : bool, default=False
+        Whether a categorical feature gets one branch per level.
+    every_cut : bool, default=False
+        Whether to list each split that is tried, and not only each feature's best.
 
+    Returns
+    -------
+    list of dict
+        Each has `feature`, `feature_name`, `threshold` (None for categories), `categories` (each branch's
+        levels, or None), `missing_branch` (None if no value is missing), `gain` and, for classes,
+        `gain_ratio`: the gain over the entropy of the branches' sizes. A constant feature has no entry.
+
+    Examples
+    --------
     >>> [(row["threshold"], row["gain"]) for row in split_table([[1], [2], [4]], [0, 0, 1], "entropy")]
     [(3.0, 0.918...)]
     """
@@ -32,14 +48,10 @@ def split_table(
     training = Training(X, y, task=task, criterion=resolved, algorithm="c45" if multiway else "cart")
     trainer = training.trainer(Settings(id3_min_gain=0.0 if multiway else None))
     nodes, levels, informations = trainer.list_splits(every_cut)
-    rows, first_level = [], 0
-    for node, information in zip(nodes.view(NODE), informations.tolist(), strict=True):
-        threshold, below, above, _, _, gain, _, feature, _, n_branches, _, n_levels, missing, unlisted = (
-            node.item()
-        )
-        own_levels = levels.view(LEVEL)[first_level : first_level + n_levels].tolist()
-        first_level += n_levels
-        test = Test(feature, threshold, below, above, n_branches, missing, unlisted, own_levels)
+    nodes = nodes.view(NODE)
+    tests = read_tests(nodes, levels.view(LEVEL), np.cumsum(nodes["n_levels"]) - nodes["n_levels"])
+    rows = []
+    for test, gain, information in zip(tests, nodes["gain"].tolist(), informations.tolist(), strict=True):
         categories = test.categories(training.schema)
         rows.append(
             {

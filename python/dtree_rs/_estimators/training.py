@@ -102,7 +102,7 @@ class Training:
                 n_searched=min(settings.max_features or self.schema.n_features, self.schema.n_features),
                 observations=self._observations() if resamples else None,
             )
-        sample = self.targets.sample(self.weights, self.stats)
+        sample = self.targets.for_engine(self.weights, self.stats)
         n_levels = self.schema.n_levels()
         try:
             trainer = _core.Trainer(self.x, n_levels, sample, settings, self.engine_criterion, adapter)

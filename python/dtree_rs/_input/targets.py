@@ -30,11 +30,11 @@ class Targets:
         """`y` as users see it: flat if there is one output."""
         return self.y[:, 0] if self.y.shape[1] == 1 else self.y
 
-    def sample(self, weights: Floats | None, stats: Floats | None = None) -> _core.Sample:
+    def for_engine(self, weights: Floats | None, stats: Floats | None = None) -> _core.Targets:
         """These targets for the engine, with a plugin's statistics in place of the values."""
         values = self.y if self.classes is None and stats is None else stats
         flat, width = (None, 0) if values is None else (values.ravel(), values.shape[1])
-        return _core.Sample(
+        return _core.Targets(
             None if self.classes is None else self.y.ravel(), self.n_classes, flat, width, weights
         )
 

@@ -20,11 +20,15 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}.")
-    if not np.isfinite(weights).all():
-        raise ValueError("sample_weight contains NaN or infinity.")
-    if (weights < 0).any():
-        raise ValueError("Negative values in sample_weight are not allowed.")
+    check_weights(weights, "sample_weight")
     return weights
+
+
+def check_weights(weights: Floats, name: str) -> None:
+    if not np.isfinite(weights).all():
+        raise ValueError(f"{name} contains NaN or infinity.")
+    if (weights < 0).any():
+        raise ValueError(f"Negative values in {name} are not allowed.")
 
 
 def weigh_classes(

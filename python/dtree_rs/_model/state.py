@@ -51,7 +51,7 @@ def to_state(model: Model) -> State:
         "is_weighted": model.is_weighted,
         "has_own_values": model.has_own_values,
     }
-    return VERSION, header, [buffer.tobytes() for tree in model.trees for buffer in tree._core.buffers()]
+    return VERSION, header, [array for tree in model.trees for array in tree._core.to_stored()]
 
 
 def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Model:
@@ -79,10 +79,8 @@ def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Mod
         n_classes = []
     trees = []
     for first in range(0, len(arrays), 4):
-        nodes, children, levels, values = arrays[first : first + 4]
-        trees.append(
-            Tree(_core.Tree(nodes, children, levels, values, width, schema.n_features), schema, n_classes)
-        )
+        core = _core.Tree.from_stored(arrays[first : first + 4], width, schema.n_features)
+        trees.append(Tree(core, schema, n_classes))
     _check_tests(trees, schema)
     if version == 1:
         header = header | _flags_of_version_1(trees[0], criterion)

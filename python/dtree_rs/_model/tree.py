@@ -12,18 +12,26 @@ from .._input.schema import Schema
 from .._input.types import Array, Encoded, Floats
 from .conditions import SPREAD, Condition, Test
 
-NODE = np.dtype(
-    [
-        *((name, "<f8") for name in ("threshold", "below", "above", "weight", "impurity", "gain")),
-        ("n_samples", "<u4"),
-        ("feature", "<i4"),
-        *((name, "<u4") for name in ("first_child", "n_children", "first_level", "n_levels")),
-        ("missing", "<i4"),
-        ("unlisted", "<i4"),
+
+def _node_type() -> np.dtype[Any]:
+    fields, size = _core.node_fields()
+    names, formats, offsets = zip(*fields, strict=True)
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})
+
+
+NODE = _node_type()
+"""The engine's node in memory. Its fields are read by name, never by position."""
+LEVEL = np.dtype([("code", "u4"), ("branch", "u4")])
+_TEST_FIELDS = ["feature", "threshold", "below", "above", "n_children", "missing", "unlisted"]
+
+
+def read_tests(nodes: Array, levels: Array, first_levels: Array) -> list[Test]:
+    """The tests of some nodes, whose levels start at these places."""
+    ends = first_levels + nodes["n_levels"]
+    return [
+        Test(*fields, levels[first:end].tolist())  # type: ignore[call-arg]
+        for fields, first, end in zip(nodes[_TEST_FIELDS].tolist(), first_levels, ends, strict=True)
     ]
-)
-"""The engine's node, which is also that of the file format."""
-LEVEL = np.dtype([("code", "<u4"), ("branch", "<u4")])
 
 
 def _frozen(array: Array) -> Array:
@@ -55,6 +63,14 @@ class Tree:
     @cached_property
     def _children(self) -> Array:
         return self._core.buffers()[1].view(np.uint32)
+
+    @cached_property
+    def _child_places(self) -> Array:
+        return self._nodes[["first_child", "n_children"]]
+
+    @cached_property
+    def _test_fields(self) -> Array:
+        return self._nodes[[*_TEST_FIELDS, "first_level", "n_levels"]]
 
     @cached_property
     def _levels(self) -> Array:
@@ -174,60 +190,143 @@ class Tree:
         return _frozen(child)
 
     def children(self, node: int) -> list[int]:
-        """A node's children, in order of branch. A leaf has none."""
-        first, count = self._nodes[operator.index(node)].item()[8:10]
+        """A node's children, in order of branch. A leaf has none.
+
+        Parameters
+        ----------
+        node : int
+            The index of the node.
+
+        Returns
+        -------
+        list of int
+            The index of each child.
+        """
+        first, count = self._child_places[operator.index(node)].item()
         return self._children[first : first + count].tolist()
 
     def categories(self, node: int) -> list[list[Any]] | None:
-        """The levels of each branch, or None unless the node splits on categories."""
+        """The levels of each branch, or None unless the node splits on categories.
+
+        Parameters
+        ----------
+        node : int
+            The index of the node.
+
+        Returns
+        -------
+        list of list, or None
+            The levels, in order of branch.
+        """
         return self._test(node).categories(self._schema) if self.children(node) else None
 
     def conditions(self, node: int) -> list[Condition]:
-        """What each branch of a node asks of a row."""
+        """What each branch of a node asks of a row.
+
+        Parameters
+        ----------
+        node : int
+            The index of the node.
+
+        Returns
+        -------
+        list of Condition
+            One for each branch; none at a leaf.
+        """
         return self._test(node).conditions(self._schema) if self.children(node) else []
 
     def _test(self, node: int) -> Test:
-        threshold, below, above, *_, feature, _, n_children, first, count, missing, unlisted = self._nodes[
-            node
-        ].item()
-        return Test(
-            feature,
-            threshold,
-            below,
-            above,
-            n_children,
-            missing,
-            unlisted,
-            self._levels[first : first + count].tolist(),
-        )
+        *fields, first, count = self._test_fields[node].item()
+        return Test(*fields, self._levels[first : first + count].tolist())  # type: ignore[call-arg]
 
     def collapse(self, nodes: Iterable[int]) -> Self:
-        """A copy in which these nodes are leaves. Its nodes are numbered afresh, depth first."""
+        """A copy in which these nodes are leaves. Its nodes are numbered afresh, depth first.
+
+        Parameters
+        ----------
+        nodes : iterable of int
+            The indices of the nodes whose subtrees are removed.
+
+        Returns
+        -------
+        Tree
+            The smaller tree.
+        """
         ids = np.array([operator.index(node) for node in nodes], np.intp)
         if (ids < 0).any():
             raise ValueError(f"There is no node {ids.min()}.")
         return self._with(self._core.collapse(ids.astype(np.uintp)))
 
     def compute_node_depths(self) -> Array:
-        """Each node's depth, counting the root as 1 as scikit-learn does."""
+        """Each node's depth, counting the root as 1 as scikit-learn does.
+
+        Returns
+        -------
+        ndarray of shape (node_count,)
+            The depths, in node order.
+        """
         return self._core.depths().astype(np.intp) + 1
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
-        """The summed worth of each feature's splits: gain times the node's share of the weight."""
+        """The summed worth of each feature's splits: gain times the node's share of the weight.
+
+        Parameters
+        ----------
+        normalize : bool, default=True
+            Whether to scale the importances to a sum of 1.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+            The importance of each feature.
+        """
         importances = self._core.importances()
         total = importances.sum()
         return importances / total if normalize and total > 0 else importances
 
     def apply(self, X: Any) -> Array:
-        """The node that answers for each row."""
+        """The node that answers for each row.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Indices into the node arrays.
+        """
         return self._core.apply(self._schema.encode(X), 1)
 
     def predict(self, X: Any) -> Floats:
-        """Each row's class shares or predicted values."""
+        """Each row's class shares or predicted values.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_values)
+            The values of all outputs, side by side.
+        """
         return self._core.predict(self._schema.encode(X), 1).reshape(-1, self._core.width)
 
     def decision_path(self, X: Any) -> Any:
-        """A sparse matrix of rows by nodes, with a 1 at each node that the row passes."""
+        """The nodes that each row passes.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or table
+            The rows. Named columns are matched by name, and others by position.
+
+        Returns
+        -------
+        sparse matrix of shape (n_samples, node_count)
+            1 where the row passes the node.
+        """
         return self._decision_path(self._schema.encode(X))
 
     def _decision_path(self, x: Encoded) -> Any:

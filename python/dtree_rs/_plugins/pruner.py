@@ -102,10 +102,10 @@ class PruningContext:
     def _indices(self, rows: Any) -> Array:
         return np.arange(len(self._targets.y), dtype=np.uint32)[np.asarray(rows)]
 
-    def _evidence(self, rows: Any = None) -> _core.Evidence:
+    def _pruning_set(self, rows: Any = None) -> _core.PruningSet:
         weights = None if self._weights is None else self._weights * count_scale(self._weights)
-        return _core.Evidence(
-            self._x, self._targets.sample(weights), None if rows is None else self._indices(rows)
+        return _core.PruningSet(
+            self._x, self._targets.for_engine(weights), None if rows is None else self._indices(rows)
         )
 
 

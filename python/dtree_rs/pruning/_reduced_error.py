@@ -24,4 +24,4 @@ class ReducedError(Pruner):
         if context._grow is not None:
             train, held_out = hold_out(self.validation_fraction, context._targets, context.random_state)
             tree = context.grow(train)
-        return tree._with(context._evidence(held_out).reduced_error(tree._core))
+        return tree._with(context._pruning_set(held_out).reduced_error(tree._core))

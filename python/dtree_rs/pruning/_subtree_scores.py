@@ -27,7 +27,7 @@ def scores_by_alpha(tree: Tree, alphas: Floats, context: PruningContext, rows: A
     if scoring is None:
         own = context._criterion if context._criterion in _LOSSES.values() else "squared_error"
         loss = "brier" if context.task == "classification" else own
-        return -context._evidence(rows).score_by_alpha(tree._core, loss, alphas)
+        return -context._pruning_set(rows).score_by_alpha(tree._core, loss, alphas)
     scores = _in_one_pass(tree, alphas, context, rows, scoring) if isinstance(scoring, str) else None
     return _by_scorer(tree, alphas, context, rows, scoring) if scores is None else scores
 
@@ -38,7 +38,7 @@ def _in_one_pass(
     """What scikit-learn's scorer of this name gives, if the engine can give it for all alphas at once."""
 
     def measure(what: str) -> Floats:
-        return context._evidence(rows).score_by_alpha(tree._core, what, alphas)
+        return context._pruning_set(rows).score_by_alpha(tree._core, what, alphas)
 
     classes, is_single = context._targets.classes, context._targets.y.shape[1] == 1
     if name in _LOSSES and (is_single or classes is None):

@@ -93,9 +93,9 @@ class Job:
         """The criterion's Python side, with the statistics of these rows."""
         return Adapter(self.criterion, self.targets(y), None)
 
-    def engine(self, y: Floats, weights: Floats | None) -> tuple[_core.Sample, Any]:
+    def engine(self, y: Floats, weights: Floats | None) -> tuple[_core.Targets, Any]:
         """The sample and the criterion with which the engine scores these rows."""
         if (native := native_name(self.criterion)) is not None:
-            return self.targets(y).sample(weights), native
+            return self.targets(y).for_engine(weights), native
         adapter = self.adapter(y)
-        return self.targets(y).sample(weights, adapter.stats), adapter
+        return self.targets(y).for_engine(weights, adapter.stats), adapter

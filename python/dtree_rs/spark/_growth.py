@@ -15,14 +15,22 @@ DRIVER_BYTES = 2**20
 """Histograms that are no larger than this over all partitions are merged by the driver."""
 _FEW_LEVELS = 3
 """Shuffling the rows takes about as long as this many passes."""
-_LEAF = (-2.0, np.nan, np.nan, 1.0, np.nan, 0.0, 0, -2, 0, 0, 0, 0, STAY, STAY)
+
+
+def _leaves(count: int) -> Array:
+    leaves = np.zeros(count, NODE)
+    leaves["feature"] = leaves["threshold"] = -2
+    leaves["below"] = leaves["above"] = leaves["impurity"] = np.nan
+    leaves["missing"] = leaves["unlisted"] = STAY
+    leaves["weight"] = 1.0
+    return leaves
 
 
 class _Top:
     """The nodes that are split from histograms. Thresholds are in bin numbers."""
 
     def __init__(self, job: Job) -> None:
-        self.job, self.nodes = job, np.array([_LEAF], NODE)
+        self.job, self.nodes = job, _leaves(1)
         self.levels: list[tuple[int, int]] = []
         self.totals: dict[int, Floats] = {}
         self.centres: dict[int, float] = {}
@@ -33,21 +41,13 @@ class _Top:
         self.centres[node] = centre
         if test is None:
             return range(0)
-        self.nodes[node] = (
-            *test[1:4],
-            1.0,
-            np.nan,
-            outcome.gain,
-            0,
-            test.feature,
-            first - 1,
-            2,
-            len(self.levels),
-            len(test.levels),
-            test.missing,
-            test.unlisted,
-        )
-        self.nodes = np.append(self.nodes, np.array([_LEAF] * 2, NODE))
+        split = self.nodes[node]
+        for name in ("feature", "threshold", "below", "above", "missing", "unlisted"):
+            split[name] = getattr(test, name)
+        split["gain"] = outcome.gain
+        split["first_child"], split["n_children"] = first - 1, 2
+        split["first_level"], split["n_levels"] = len(self.levels), len(test.levels)
+        self.nodes = np.append(self.nodes, _leaves(2))
         self.levels += test.levels
         self.totals.update((first + branch, totals) for branch, (totals, _) in enumerate(outcome.children))
         self.centres.update({first: centre, first + 1: centre})

@@ -14,6 +14,7 @@ from .._input.feature import NUMBER, Feature
 from .._input.schema import Schema
 from .._input.table import Table
 from .._input.types import Array, Floats
+from .._input.weights import check_weights
 
 _MAX_FEATURES = 2**16
 
@@ -105,8 +106,7 @@ class Reader:
             raise ValueError(
                 f"The label's metadata declares {self.n_classes} classes, but one label is {y.max()}."
             )
-        if not (np.isfinite(weights) & (weights >= 0)).all():
-            raise ValueError("A weight is null, negative or not finite.")
+        check_weights(weights, "weightCol")
         keep = weights > 0
         kept = batch if keep.all() else batch.filter(pa.array(keep))
         columns = kept.columns[: batch.column_names.index("y")]

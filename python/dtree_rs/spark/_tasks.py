@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
+from .._estimators.settings import Settings
 from .._input.schema import Schema
 from .._input.types import Array, Floats
 from .._model.conditions import Test
@@ -38,6 +39,21 @@ class Outcome(NamedTuple):
 
 
 @dataclass
+class CountedNode:
+    """A node as the engine scores it."""
+
+    cells: Floats
+    moments: Floats
+    n_bins: list[int]
+    n_levels: list[int | None]
+    targets: _core.Targets
+    """Any targets of the kind that was counted."""
+    total_weight: float
+    cost: float
+    """The node's impurity times its weight where the cells cannot tell it, or else zero."""
+
+
+@dataclass
 class Pass:
     """One pass over the blocks, about some leaves of the tree so far."""
 
@@ -62,7 +78,7 @@ class Pass:
             slots, y = self._slots(matrix := block.matrix()), block.y.astype(float)
             by_class = job.reader.classifies and native_name(job.criterion)
             stats = None if by_class else job.adapter(y - centres[slots]).stats
-            sample = job.targets(y).sample(block.weights, stats)
+            sample = job.targets(y).for_engine(block.weights, stats)
             cells += _core.count_bins(matrix, sample, slots, n_nodes, job.survey.n_bins)
             moments += _core.count_moments(sample, slots, n_nodes).reshape(n_nodes, -1, 4)
             np.minimum.at(low, slots, y)
@@ -92,28 +108,26 @@ class Pass:
         scored = bins
         if native_name(job.criterion) and not job.reader.classifies:
             scored, moments = bins[:, [0, 1, 3]], moments[1]
-        (shape, criterion), layout = (
-            job.engine(np.array([low]), None),
-            (n_bins, job.survey.schema.n_levels()),
+        targets, criterion = job.engine(np.array([low]), None)
+        counted = CountedNode(
+            cells=scored.ravel(),
+            moments=moments.ravel(),
+            n_bins=n_bins,
+            n_levels=job.survey.schema.n_levels(),
+            targets=targets,
+            total_weight=job.survey.weight,
+            cost=totals[-1] if job.is_centred else 0.0,
         )
-        settings = replace(job.settings, origin=self.nodes[node][:2])
-        scales = job.survey.weight, totals[-1] if job.is_centred else 0.0
-        best = _core.split_bins(
-            scored.ravel(), moments.ravel().tolist(), layout, shape, scales, settings, criterion
-        )
+        best = _core.split_bins(counted, self._settings(node), criterion)
         if best is None:
             return Outcome(totals)
-        test, own = Test(*best[0][0]), features[best[0][0][0]]
-        branches = (np.arange(len(own)) > test.threshold).astype(int)
-        branches[-1] = test.missing
-        for code, branch in test.levels:
-            branches[code] = branch
-        return Outcome(
-            totals,
-            test,
-            best[0][1],
-            tuple((own[branches == branch].sum(axis=0), path) for branch, path in enumerate(best[1])),
-        )
+        (test_fields, gain, _), branches, paths = best
+        test = Test(*test_fields)
+        sides = [features[test.feature][np.equal(branches, branch)].sum(axis=0) for branch in (0, 1)]
+        return Outcome(totals, test, gain, tuple(zip(sides, paths, strict=True)))
+
+    def _settings(self, node: int) -> Settings:
+        return replace(self.job.settings, root_depth=self.nodes[node].depth, root_path=self.nodes[node].path)
 
     def deal(self, blocks: Iterable[Block]) -> Iterable[tuple[int, Block]]:
         nodes = list(self.nodes)
@@ -128,7 +142,7 @@ class Pass:
         job, block = self.job, Block.join(list(parts))
         weight = len(block.y) if block.weights is None else block.weights.sum()
         share = job.settings.min_weight_fraction_leaf * job.survey.weight / weight
-        settings = replace(job.settings, origin=self.nodes[node][:2], min_weight_fraction_leaf=share)
+        settings = replace(self._settings(node), min_weight_fraction_leaf=share)
         sample, criterion = job.engine(block.y, block.weights)
         schema: Schema = job.survey.schema
         trainer = _core.Trainer(block.matrix(), schema.n_levels(), sample, settings, criterion, None)

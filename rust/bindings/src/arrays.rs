@@ -70,10 +70,10 @@ impl<'py> Features<'py> {
 }
 
 #[pyclass(frozen, module = "dtree_rs._core")]
-pub struct Sample(pub dtree_core::Sample);
+pub struct Targets(pub dtree_core::Targets);
 
 #[pymethods]
-impl Sample {
+impl Targets {
     #[new]
     fn new(
         labels: Option<PyReadonlyArray1<u32>>,
@@ -82,7 +82,7 @@ impl Sample {
         n_values: usize,
         weights: Option<PyReadonlyArray1<f64>>,
     ) -> PyResult<Self> {
-        Ok(Self(dtree_core::Sample {
+        Ok(Self(dtree_core::Targets {
             labels: labels.as_ref().map(copied).transpose()?.unwrap_or_default(),
             n_classes,
             values: values.as_ref().map(copied).transpose()?.unwrap_or_default(),

@@ -1,6 +1,6 @@
 //! Criteria written in Python or compiled to a C function.
 
-use dtree_core::criterion::{Batch, Criterion, Traits};
+use dtree_core::criterion::{Batch, BatchCriterion, Capabilities};
 use dtree_core::ndarray::{Array2, ShapeBuilder};
 use dtree_core::{Error, Objective, Result};
 use numpy::{IntoPyArray, PyArray1, PyArray2};
@@ -115,10 +115,10 @@ impl Plugin {
     }
 }
 
-impl Criterion for Plugin {
-    fn traits(&self) -> Traits {
+impl BatchCriterion for Plugin {
+    fn capabilities(&self) -> Capabilities {
         let Description { has_impurity, has_gain, has_select, concave, address, .. } = self.description;
-        Traits {
+        Capabilities {
             impurity: has_impurity,
             gain: has_gain,
             select: has_select,

@@ -1,6 +1,8 @@
 //! Forests and boosting.
 
-use dtree_core::ensemble::{self, Bootstrap, Loss, Stage};
+use dtree_core::WeightedValue;
+use dtree_core::ensemble::loss::{self, Loss};
+use dtree_core::ensemble::{self, Bootstrap, Forest, StepRule};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -19,9 +21,10 @@ pub fn grow_forest(
     draws: Option<(usize, bool)>,
     ccp_alpha: f64,
 ) -> PyResult<Vec<Tree>> {
-    let forest = (seeds, draws.map(|(n_draws, balanced)| Bootstrap { n_draws, balanced }), ccp_alpha);
-    let trees = trainer.run(py, None, |data, sample, params, runtime| {
-        ensemble::grow_forest(data, sample, params, forest, runtime)
+    let bootstrap = draws.map(|(n_draws, balanced)| Bootstrap { n_draws, balanced });
+    let forest = Forest { seeds, bootstrap, ccp_alpha };
+    let trees = trainer.run(py, None, |data, targets, params, runtime| {
+        ensemble::grow_forest(data, targets, params, forest, runtime)
     })?;
     Ok(trees.into_iter().map(Tree).collect())
 }
@@ -40,6 +43,35 @@ pub fn bootstrap_counts<'py>(
     Ok(counts.map_err(to_python)?.into_pyarray(py))
 }
 
+/// The middle of the values that minimise the quantile loss.
+#[pyfunction]
+pub fn middle_quantile(
+    values: PyReadonlyArray1<f64>,
+    weights: PyReadonlyArray1<f64>,
+    level: f64,
+) -> PyResult<f64> {
+    let mut pairs = Vec::new();
+    pairs.try_reserve_exact(values.as_array().len()).map_err(|error| to_python(error.into()))?;
+    pairs.extend(
+        values
+            .as_array()
+            .iter()
+            .zip(weights.as_array())
+            .map(|(&value, &weight)| WeightedValue { value, weight }),
+    );
+    Ok(if pairs.is_empty() { f64::NAN } else { dtree_core::middle_quantile(&mut pairs, level) })
+}
+
+/// The fields of `dtree_rs._estimators.settings.Stage`.
+#[derive(FromPyObject)]
+struct Stage {
+    learning_rate: f64,
+    subsample: f64,
+    second_order: bool,
+    l2: f64,
+    ccp_alpha: f64,
+}
+
 #[pyclass(module = "dtree_rs._core")]
 pub struct Booster(ensemble::Booster);
 
@@ -53,19 +85,18 @@ impl Booster {
         raw: PyReadonlyArray1<f64>,
         rows: PyReadonlyArray1<u32>,
     ) -> PyResult<Self> {
-        let loss = match loss {
-            "squared_error" => Loss::Squared,
-            "absolute_error" => Loss::Absolute,
-            "huber" => Loss::Huber(alpha),
-            "quantile" => Loss::Quantile(alpha),
-            "binomial" => Loss::Binomial,
-            "exponential" => Loss::Exponential,
-            "multinomial" => Loss::Multinomial,
+        let truth = &trainer.targets.get().0;
+        let loss: Box<dyn Loss> = match loss {
+            "squared_error" => Box::new(loss::Squared),
+            "absolute_error" => Box::new(loss::Quantile::absolute_error()),
+            "huber" => Box::new(loss::Huber::new(alpha)),
+            "quantile" => Box::new(loss::Quantile::new(alpha)),
+            "binomial" => Box::new(loss::Binomial),
+            "exponential" => Box::new(loss::Exponential),
+            "multinomial" => Box::new(loss::Multinomial { n_classes: truth.n_classes.iter().sum() }),
             _ => return Err(PyValueError::new_err(format!("the engine has no loss {loss}"))),
         };
-        ensemble::Booster::new(loss, &trainer.sample.get().0, copied(&raw)?, copied(&rows)?)
-            .map(Self)
-            .map_err(to_python)
+        ensemble::Booster::new(loss, truth, copied(&raw)?, copied(&rows)?).map(Self).map_err(to_python)
     }
 
     fn resume(
@@ -80,26 +111,30 @@ impl Booster {
         detached(x.py(), threads, |runtime| self.0.resume(&trees, learning_rate, matrix, runtime))
     }
 
-    /// `stage` is the learning rate, the subsample, the L2 penalty if it is of second order, and `ccp_alpha`.
+    /// The trees of one more stage; and the loss of its rows, and of the other training rows before and after.
     fn step(
         &mut self,
         trainer: &Trainer,
         x: &Bound<PyAny>,
-        stage: (f64, f64, Option<f64>, f64),
+        stage: Stage,
         seed: u64,
     ) -> PyResult<(Vec<Tree>, [f64; 3])> {
-        let (learning_rate, subsample, second_order, ccp_alpha) = stage;
-        let (stage, features) =
-            (Stage { learning_rate, subsample, second_order, ccp_alpha, seed }, Features::new(x)?);
+        let Stage { learning_rate, subsample, second_order, l2, ccp_alpha } = stage;
+        let rule = if second_order { StepRule::Newton { l2 } } else { StepRule::Gradient };
+        let stage = ensemble::Stage { learning_rate, subsample, rule, ccp_alpha, seed };
+        let features = Features::new(x)?;
         let matrix = features.matrix();
-        let (trees, losses) = trainer.run(x.py(), None, |data, _, params, runtime| {
-            self.0.step((data, matrix), params, stage, runtime)
+        let fitted = trainer.run(x.py(), None, |ranked, _, params, runtime| {
+            self.0.step(ensemble::Features { ranked, matrix: matrix.reborrow() }, params, stage, runtime)
         })?;
-        Ok((trees.into_iter().map(Tree).collect(), losses))
+        Ok((
+            fitted.trees.into_iter().map(Tree).collect(),
+            [fitted.loss, fitted.unseen_loss_before, fitted.unseen_loss],
+        ))
     }
 
     fn mean_loss(&self, rows: PyReadonlyArray1<u32>) -> PyResult<f64> {
-        Ok(self.0.mean_loss(&copied(&rows)?))
+        Ok(self.0.scores().mean_loss(&copied(&rows)?))
     }
 }
 
@@ -113,8 +148,8 @@ pub struct Ensemble {
 }
 
 impl Ensemble {
-    fn core(&self) -> dtree_core::Result<dtree_core::tree::Ensemble<'_>> {
-        dtree_core::tree::Ensemble::new(
+    fn core(&self) -> dtree_core::Result<dtree_core::predict::Ensemble<'_>> {
+        dtree_core::predict::Ensemble::new(
             self.trees.iter().map(|tree| &tree.get().0).collect(),
             &self.rates,
             self.n_groups,
@@ -132,10 +167,10 @@ impl Ensemble {
     }
 
     fn predict<'py>(&self, x: &Bound<'py, PyAny>, threads: usize) -> PyResult<Array<'py, f64>> {
-        predicting(x, (threads, self.trees.len()), |matrix, runtime| self.core()?.predict(matrix, runtime))
+        predicting(x, threads, self.trees.len(), |matrix, runtime| self.core()?.predict(matrix, runtime))
     }
 
     fn apply<'py>(&self, x: &Bound<'py, PyAny>, threads: usize) -> PyResult<Array<'py, i64>> {
-        predicting(x, (threads, self.trees.len()), |matrix, runtime| self.core()?.apply(matrix, runtime))
+        predicting(x, threads, self.trees.len(), |matrix, runtime| self.core()?.apply(matrix, runtime))
     }
 }

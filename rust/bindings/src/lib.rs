@@ -1,8 +1,8 @@
 //! `dtree_rs._core`: conversions, errors and callbacks between Python and `dtree-core`.
 
 mod arrays;
-mod counted;
 mod criterion;
+mod distributed;
 mod ensemble;
 mod pruning;
 mod runtime;
@@ -16,19 +16,19 @@ static ALLOCATOR: dtree_core::ReserveAllocator = dtree_core::ReserveAllocator;
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::arrays::{Sample, Sparse};
+    use crate::arrays::{Sparse, Targets};
     #[pymodule_export]
-    use crate::counted::{Sketch, bin_numbers, count_bins, count_moments, split_bins};
+    use crate::distributed::{Sketch, bin_numbers, count_bins, count_moments, split_bins};
     #[pymodule_export]
-    use crate::ensemble::{Booster, Ensemble, bootstrap_counts, grow_forest};
+    use crate::ensemble::{Booster, Ensemble, bootstrap_counts, grow_forest, middle_quantile};
     #[pymodule_export]
-    use crate::pruning::Evidence;
+    use crate::pruning::PruningSet;
     #[pymodule_export]
     use crate::runtime::{InfiniteError, usable_cores};
     #[pymodule_export]
     use crate::training::Trainer;
     #[pymodule_export]
-    use crate::tree::Tree;
+    use crate::tree::{Tree, node_fields};
 
     #[pymodule_export]
     const MAX_SIZE: usize = dtree_core::data::MAX_SIZE;

@@ -16,7 +16,7 @@ fn node_fields(py: Python, view: NodeView) -> PyResult<Bound<PyTuple>> {
     (key, depth, node.n_samples, node.weight, node.impurity, value, sums, rows).into_pyobject(py)
 }
 
-/// The arguments of `dtree_rs._conditions.Test`, the gain and the number of candidates.
+/// The arguments of `dtree_rs._model.conditions.Test`, the gain and the number of candidates.
 pub fn split_fields<'py>(py: Python<'py>, split: &Split) -> PyResult<Bound<'py, PyTuple>> {
     let node = &split.node;
     let levels: Vec<_> = split.levels.iter().map(|level| (level.code, level.branch)).collect();

@@ -4,17 +4,17 @@ use std::sync::RwLock;
 
 use dtree_core::data::Options;
 use dtree_core::grow::{StoppingRule, list_splits};
-use dtree_core::{Algorithm, Dataset, Params, Runtime, Simd, Strategy};
+use dtree_core::{Algorithm, Dataset, NodePlace, Params, Runtime, Simd, Strategy};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::arrays::{Features, Sample, copied};
+use crate::arrays::{Features, Targets, copied};
 use crate::criterion::Scoring;
 use crate::runtime::reporting;
 use crate::stopping::Rules;
 use crate::tree::{Array, Tree};
 
-/// The fields of `dtree_rs._settings.Settings`.
+/// The fields of `dtree_rs._estimators.settings.Settings`.
 #[derive(FromPyObject)]
 pub struct Settings {
     max_depth: Option<usize>,
@@ -31,7 +31,8 @@ pub struct Settings {
     c45_min_weight: Option<f64>,
     max_bins: Option<usize>,
     seed: u64,
-    origin: (usize, u64),
+    root_depth: usize,
+    root_path: u64,
     threads: usize,
     strategy: Option<String>,
     portable: bool,
@@ -68,7 +69,7 @@ impl Recipe {
             monotonic: settings.monotonic.clone(),
             stopping: self.stopping.as_ref().map(|rules| rules as &dyn StoppingRule),
             seed: settings.seed,
-            origin: settings.origin,
+            root: NodePlace { depth: settings.root_depth, path: settings.root_path },
             strategy: settings.strategy.as_deref().map(|name| match name {
                 "count" => Strategy::Count,
                 "presorted" => Strategy::Presorted,
@@ -85,7 +86,7 @@ impl Recipe {
     ) -> PyResult<T> {
         reporting(py, self.settings.threads, progress, |runtime| {
             if self.settings.portable {
-                runtime.simd = Simd::Portable;
+                runtime.simd = Simd::PORTABLE;
             }
             job(&self.params(), runtime)
         })
@@ -95,7 +96,7 @@ impl Recipe {
 #[pyclass(frozen, module = "dtree_rs._core")]
 pub struct Trainer {
     data: RwLock<Dataset>,
-    pub sample: Py<Sample>,
+    pub targets: Py<Targets>,
     recipe: Recipe,
     #[pyo3(get)]
     incomplete: Vec<usize>,
@@ -107,11 +108,11 @@ impl Trainer {
         &self,
         py: Python,
         progress: Option<Py<PyAny>>,
-        job: impl FnOnce(&Dataset, &dtree_core::Sample, &Params, &Runtime) -> dtree_core::Result<T> + Send,
+        job: impl FnOnce(&Dataset, &dtree_core::Targets, &Params, &Runtime) -> dtree_core::Result<T> + Send,
     ) -> PyResult<T> {
-        let sample = &self.sample.get().0;
+        let targets = &self.targets.get().0;
         self.recipe.run(py, progress, |params, runtime| {
-            job(&self.data.read().expect("growth does not panic"), sample, params, runtime)
+            job(&self.data.read().expect("growth does not panic"), targets, params, runtime)
         })
     }
 }
@@ -122,7 +123,7 @@ impl Trainer {
     fn new(
         x: &Bound<PyAny>,
         n_levels: Vec<Option<usize>>,
-        sample: Py<Sample>,
+        targets: Py<Targets>,
         settings: Settings,
         criterion: &Bound<PyAny>,
         stopping: Option<Py<PyAny>>,
@@ -135,7 +136,7 @@ impl Trainer {
                 Options { n_levels, max_bins: recipe.settings.max_bins, ..params.ranking(matrix.shape().1) };
             Dataset::new(matrix, &options, runtime)
         })?;
-        Ok(Self { incomplete: data.incomplete(), data: RwLock::new(data), sample, recipe })
+        Ok(Self { incomplete: data.incomplete(), data: RwLock::new(data), targets, recipe })
     }
 
     fn grow(
@@ -145,24 +146,24 @@ impl Trainer {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Tree> {
         let rows = rows.as_ref().map(copied).transpose()?;
-        self.run(py, progress, |data, sample, params, runtime| {
-            dtree_core::grow(data, sample, rows.as_deref(), params, runtime)
+        self.run(py, progress, |data, targets, params, runtime| {
+            dtree_core::grow(data, targets, rows.as_deref(), params, runtime)
         })
         .map(Tree)
     }
 
     fn grow_once(&self, py: Python, progress: Option<Py<PyAny>>) -> PyResult<Tree> {
-        let (data, sample) = (|| self.data.write().expect("growth does not panic"), &self.sample.get().0);
+        let (data, targets) = (|| self.data.write().expect("growth does not panic"), &self.targets.get().0);
         self.recipe
-            .run(py, progress, |params, runtime| dtree_core::grow_once(&mut data(), sample, params, runtime))
+            .run(py, progress, |params, runtime| dtree_core::grow_once(&mut data(), targets, params, runtime))
             .map(Tree)
     }
 
     /// The bytes of the splits' nodes and of their levels, and each one's split information.
     fn list_splits<'py>(&self, py: Python<'py>, every_cut: bool) -> PyResult<ListedSplits<'py>> {
         let (mut nodes, mut levels, mut information) = (Vec::new(), Vec::new(), Vec::new());
-        self.run(py, None, |data, sample, params, runtime| {
-            let splits = list_splits(data, sample, params, every_cut, runtime)?;
+        self.run(py, None, |data, targets, params, runtime| {
+            let splits = list_splits(data, targets, params, every_cut, runtime)?;
             nodes.try_reserve_exact(splits.iter().map(|split| size_of_val(&split.node)).sum())?;
             levels.try_reserve_exact(splits.iter().map(|split| size_of_val(&split.levels[..])).sum())?;
             information.try_reserve_exact(splits.len())?;

@@ -1,11 +1,12 @@
 //! A fitted tree.
 
 use dtree_core::prune::WeakestLinks;
-use dtree_core::tree::Parts;
+use dtree_core::tree::{Node, StoredTree, TreeArrays};
 use dtree_core::{Matrix, Runtime, ndarray};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::arrays::{Features, copied};
 use crate::runtime::{detached, to_python};
@@ -15,7 +16,8 @@ pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 /// Runs a prediction. For a few rows, giving up the GIL would cost more than the work.
 pub fn predicting<'py, T: numpy::Element + Send>(
     x: &Bound<'py, PyAny>,
-    (threads, n_trees): (usize, usize),
+    threads: usize,
+    n_trees: usize,
     job: impl FnOnce(Matrix, &Runtime) -> dtree_core::Result<Vec<T>> + Send,
 ) -> PyResult<Array<'py, T>> {
     let features = Features::new(x)?;
@@ -38,11 +40,28 @@ fn from_bytes<T: bytemuck::Pod>(bytes: &[u8]) -> PyResult<Vec<T>> {
     Ok(items)
 }
 
+/// The name, NumPy type and offset of each field of a node in memory; and a node's size.
+#[pyfunction]
+pub fn node_fields(py: Python) -> (Vec<(&'static str, Bound<numpy::PyArrayDescr>, usize)>, usize) {
+    fn type_of<'py, T: numpy::Element>(py: Python<'py>, _: T) -> Bound<'py, numpy::PyArrayDescr> {
+        numpy::dtype::<T>(py)
+    }
+    let node = Node::leaf(0, 0.0, 0.0);
+    macro_rules! fields {
+        ($($name:ident)*) => { vec![$((stringify!($name), type_of(py, node.$name), std::mem::offset_of!(Node, $name))),*] };
+    }
+    let fields = fields!(
+        threshold below above weight impurity gain n_samples feature first_child n_children first_level n_levels missing unlisted
+    );
+    (fields, size_of::<Node>())
+}
+
 #[pyclass(frozen, module = "dtree_rs._core")]
 pub struct Tree(pub dtree_core::Tree);
 
 #[pymethods]
 impl Tree {
+    /// From arrays that are laid out as [`Self::buffers`] are.
     #[new]
     fn new(
         nodes: &[u8],
@@ -54,9 +73,29 @@ impl Tree {
     ) -> PyResult<Self> {
         let (nodes, children, levels, values) =
             (from_bytes(nodes)?, from_bytes(children)?, from_bytes(levels)?, from_bytes(values)?);
-        dtree_core::Tree::new(Parts { nodes, children, levels, values, width, n_features })
+        dtree_core::Tree::new(TreeArrays { nodes, children, levels, values, width, n_features })
             .map(Self)
             .map_err(to_python)
+    }
+
+    /// From the four arrays of a saved model.
+    #[staticmethod]
+    fn from_stored(arrays: [Bound<PyBytes>; 4], width: usize, n_features: usize) -> PyResult<Self> {
+        let [nodes, children, levels, values] = arrays.each_ref().map(|array| array.as_bytes());
+        dtree_core::Tree::from_stored(StoredTree { nodes, children, levels, values }, width, n_features)
+            .map(Self)
+            .map_err(to_python)
+    }
+
+    fn to_stored<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+        let StoredTree { nodes, children, levels, values } = self.0.to_stored().map_err(to_python)?;
+        let to_bytes = |array: Vec<u8>| {
+            PyBytes::new_with(py, array.len(), |bytes| {
+                bytes.copy_from_slice(&array);
+                Ok(())
+            })
+        };
+        [nodes, children, levels, values].into_iter().map(to_bytes).collect()
     }
 
     /// Read-only views of the bytes of the nodes, children, levels and values.
@@ -80,11 +119,11 @@ impl Tree {
     }
 
     fn apply<'py>(&self, x: &Bound<'py, PyAny>, threads: usize) -> PyResult<Array<'py, i64>> {
-        predicting(x, (threads, 1), |matrix, runtime| self.0.apply(matrix, runtime))
+        predicting(x, threads, 1, |matrix, runtime| self.0.apply(matrix, runtime))
     }
 
     fn predict<'py>(&self, x: &Bound<'py, PyAny>, threads: usize) -> PyResult<Array<'py, f64>> {
-        predicting(x, (threads, 1), |matrix, runtime| self.0.predict(matrix, runtime))
+        predicting(x, threads, 1, |matrix, runtime| self.0.predict(matrix, runtime))
     }
 
     /// For each row, where its nodes start; the nodes that it passes; and its share in each.

@@ -2,7 +2,7 @@
 
 use dtree_core::ndarray::{Array2, Axis};
 use dtree_core::prune::WeakestLinks;
-use dtree_core::{Dataset, Matrix, Objective, Params, Result, Runtime, Sample, Tree, grow};
+use dtree_core::{Dataset, Matrix, Objective, Params, Result, Runtime, Targets, Tree, grow};
 
 /// The full tree and the pruned one, for a class that is `x0 > 0.5` nine times in ten.
 fn trees() -> Result<(Tree, Tree)> {
@@ -12,7 +12,7 @@ fn trees() -> Result<(Tree, Tree)> {
 
     let (params, runtime) = (Params::new(Objective::Gini), Runtime::new(2, None));
     let data = Dataset::new(Matrix::F32(x.view()), &params.ranking(x.ncols()), &runtime)?;
-    let full = grow(&data, &Sample::classes(labels, 2), None, &params, &runtime)?;
+    let full = grow(&data, &Targets::classes(labels, 2), None, &params, &runtime)?;
     let links = WeakestLinks::new(&full)?;
     let pruned = links.subtree(&full, links.step_at(0.01))?;
     Ok((full, pruned))

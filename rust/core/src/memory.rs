@@ -61,6 +61,10 @@ pub fn push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
     Ok(())
 }
 
+pub fn filled<T: Clone>(item: T, len: usize) -> Result<Vec<T>> {
+    collected(std::iter::repeat_n(item, len))
+}
+
 pub fn copied<T: Copy>(items: &[T]) -> Result<Vec<T>> {
     collected(items.iter().copied())
 }

@@ -1,41 +1,70 @@
 //! What kind of tree to grow.
 
-use crate::data::{Options, Sample};
+use crate::data::{Options, Targets};
 use crate::error::ensure;
 use crate::grow::StoppingRule;
+use crate::stats::NodeValues;
 use crate::{Objective, Result};
-
-/// C4.5 takes weights and scores that are closer than this as equal.
-pub(crate) const C45_EPSILON: f64 = 1e-6;
 
 /// How categories split, where missing values go and how the winning feature is picked.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Algorithm {
     /// Two-way splits, with a learned side for missing values.
     Cart,
-    /// One branch for each level, missing included. A split's gain must exceed `min_gain`.
-    Id3 { min_gain: f64 },
+    /// One branch for each level, missing included.
+    Id3 {
+        /// A split's gain must exceed this.
+        min_gain: f64,
+    },
     /// One branch for each level; rows with a missing value go down every branch in part.
-    /// At least two branches weigh `min_weight`.
-    C45 { min_weight: f64 },
+    C45 {
+        /// At least two branches weigh this much.
+        min_weight: f64,
+    },
 }
 
 /// A way to visit a node's rows in the order of a feature. All give the same tree.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Strategy {
+    /// A histogram with a bin for each rank.
     Count,
+    /// A list that is sorted once, and divided at each split.
     Presorted,
+    /// A sort at each node.
     SortInNode,
 }
 
+/// Where a node lies in its tree.
+#[derive(Clone, Copy, Default)]
+pub struct NodePlace {
+    /// The root's is 0.
+    pub depth: usize,
+    /// A hash of the branches that lead here, from which the node draws its randomness.
+    pub path: u64,
+}
+
+impl NodePlace {
+    pub(crate) fn child(self, branch: usize) -> Self {
+        Self { depth: self.depth + 1, path: crate::random::derive(self.path, branch as u64) }
+    }
+}
+
+/// How to grow a tree. The limits mean what scikit-learn's do.
 #[derive(Clone)]
 pub struct Params<'a> {
+    /// The criterion.
     pub objective: Objective<'a>,
+    /// The kind of tree.
     pub algorithm: Algorithm,
+    /// The greatest depth of a leaf; the root's is 0.
     pub max_depth: usize,
+    /// The fewest rows of a node that is split.
     pub min_samples_split: usize,
+    /// The fewest rows of a leaf.
     pub min_samples_leaf: usize,
+    /// A leaf's least share of the training weight.
     pub min_weight_fraction_leaf: f64,
+    /// The least gain of a split, times its node's share of the training weight.
     pub min_impurity_decrease: f64,
     /// Each node tries this many features, drawn at random.
     pub max_features: usize,
@@ -47,10 +76,12 @@ pub struct Params<'a> {
     pub category_penalty: f64,
     /// For each feature, 1 or -1 if the answer may only rise or fall with it. Empty means neither.
     pub monotonic: Vec<i8>,
+    /// The caller's own limits.
     pub stopping: Option<&'a dyn StoppingRule>,
+    /// For the features and cuts that are drawn.
     pub seed: u64,
-    /// The depth and path of the root, where the tree is to become part of a larger one.
-    pub origin: (usize, u64),
+    /// Where the root lies, if the tree is to become part of a larger one.
+    pub root: NodePlace,
     /// Uses this strategy wherever it applies, instead of the cheapest.
     pub strategy: Option<Strategy>,
 }
@@ -73,7 +104,7 @@ impl<'a> Params<'a> {
             monotonic: Vec::new(),
             stopping: None,
             seed: 0,
-            origin: (0, 0),
+            root: NodePlace::default(),
             strategy: None,
         }
     }
@@ -82,33 +113,37 @@ impl<'a> Params<'a> {
     pub fn ranking(&self, n_features: usize) -> Options {
         // Keeping a feature sorted costs a node about a twelfth of sorting it afresh.
         let presort = !self.random_cuts && self.max_features.saturating_mul(12) >= n_features;
-        let has_sums = !matches!(self.objective, Objective::AbsoluteError);
-        let panels = self.random_cuts && has_sums && self.max_features.saturating_mul(8) >= n_features;
-        Options { presort, panels, distinct_values: self.is_c45(), ..Options::default() }
+        let has_sums = self.objective.node_values() != NodeValues::Medians;
+        let row_major = self.random_cuts && has_sums && self.max_features.saturating_mul(8) >= n_features;
+        Options { presort, row_major, distinct_values: self.is_c45(), ..Options::default() }
     }
 
-    pub(crate) fn is_c45(&self) -> bool {
+    fn is_c45(&self) -> bool {
         matches!(self.algorithm, Algorithm::C45 { .. })
     }
 
     /// Whether growth calls code that must stay on the caller's thread.
     pub(crate) fn is_serial(&self) -> bool {
-        self.stopping.is_some()
-            || matches!(self.objective, Objective::Custom(custom) if !custom.traits().parallel)
+        self.stopping.is_some() || !self.objective.is_parallel()
     }
 
-    pub(crate) fn check(&self, sample: &Sample, n_features: usize) -> Result<()> {
-        let (outputs, custom) = (sample.n_classes.len(), matches!(self.objective, Objective::Custom(_)));
-        if self.objective.is_for_classes() {
-            ensure!(outputs > 0 && sample.n_values == 0, "this criterion is for classification");
-        } else {
-            ensure!(custom || outputs == 0, "this criterion is for regression");
+    pub(crate) fn check(&self, targets: &Targets, n_features: usize) -> Result<()> {
+        let outputs = targets.n_classes.len();
+        match self.objective.node_values() {
+            NodeValues::Classes => {
+                ensure!(outputs > 0 && targets.n_values == 0, "this criterion is for classification");
+            }
+            NodeValues::Means { .. } | NodeValues::Medians => {
+                ensure!(outputs == 0, "this criterion is for regression");
+            }
+            NodeValues::Custom => {}
         }
         if self.algorithm != Algorithm::Cart {
             ensure!(outputs == 1 || !self.is_c45(), "C4.5 needs a single column of classes");
             ensure!(self.max_leaf_nodes.is_none(), "max_leaf_nodes needs two-way splits");
         }
         if !self.monotonic.is_empty() {
+            ensure!(self.algorithm == Algorithm::Cart, "monotonic_cst needs two-way splits of whole rows");
             ensure!(self.monotonic.len() == n_features, "monotonic_cst needs one entry for each feature");
         }
         ensure!(

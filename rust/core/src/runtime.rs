@@ -5,8 +5,6 @@ use std::sync::{Mutex, mpsc};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
-
 use crate::simd::Simd;
 use crate::tuning::CELLS_PER_THREAD;
 use crate::{Error, Result, memory};
@@ -19,6 +17,7 @@ pub type Poll<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
 
 /// How one job may use the machine.
 pub struct Runtime<'a> {
+    /// The instructions that kernels use.
     pub simd: Simd,
     threads: usize,
     poll: Option<Poll<'a>>,
@@ -30,6 +29,7 @@ pub struct Runtime<'a> {
 }
 
 impl<'a> Runtime<'a> {
+    /// For a job on up to `threads` threads.
     pub fn new(threads: usize, poll: Option<Poll<'a>>) -> Self {
         Self {
             simd: Simd::best(),
@@ -71,35 +71,44 @@ impl<'a> Runtime<'a> {
     /// The pool lives only as long as the job, so a forked child inherits no dead workers.
     pub fn run<T: Send>(&self, cells: usize, job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let threads = self.threads.min(cells / CELLS_PER_THREAD);
-        if threads < 2 || self.pooled.load(Relaxed) || !has_room_for(threads) {
-            return job();
-        }
-        self.pooled.store(true, Relaxed);
         let mut job = Some(job);
-        let outcome = rayon::ThreadPoolBuilder::new().num_threads(threads).build_scoped(
-            |worker| worker.run(),
-            |pool| {
-                let ((sender, receiver), job) = (mpsc::channel(), job.take().expect("the job runs once"));
-                pool.in_place_scope(|scope| {
-                    scope.spawn(move |_| drop(sender.send(job())));
-                    loop {
-                        match receiver.recv_timeout(POLL_INTERVAL) {
-                            Ok(result) => return result,
-                            Err(mpsc::RecvTimeoutError::Timeout) => self.check()?,
-                            Err(_) => return Err(Error::Interrupted),
-                        }
-                    }
-                })
-            },
-        );
-        self.pooled.store(false, Relaxed);
-        // Where no thread can be started, as under a limit on processes, this one does the work.
-        outcome.unwrap_or_else(|_| job.take().expect("the job has not run")())
+        let mut result = None;
+        self.run_on(threads, &mut || result = job.take().map(|job| job()))?;
+        result.unwrap_or(Err(Error::Interrupted))
+    }
+
+    fn run_on(&self, threads: usize, job: &mut (dyn FnMut() + Send)) -> Result<()> {
+        if threads >= 2 && !self.pooled.load(Relaxed) && has_room_for(threads) {
+            self.pooled.store(true, Relaxed);
+            let builder = rayon_core::ThreadPoolBuilder::new().num_threads(threads);
+            let outcome = builder.build_scoped(|worker| worker.run(), |pool| self.poll_while(pool, job));
+            self.pooled.store(false, Relaxed);
+            if let Ok(outcome) = outcome {
+                return outcome;
+            }
+        }
+        // Also where no thread can be started, as under a limit on processes, this one does the work.
+        job();
+        Ok(())
+    }
+
+    fn poll_while(&self, pool: &rayon_core::ThreadPool, job: &mut (dyn FnMut() + Send)) -> Result<()> {
+        let (running, finished) = mpsc::channel::<()>();
+        pool.in_place_scope(|scope| {
+            scope.spawn(move |_| {
+                job();
+                drop(running);
+            });
+            while finished.recv_timeout(POLL_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                self.check()?;
+            }
+            Ok(())
+        })
     }
 
     /// The threads that [`Self::map`] would use here.
     pub fn workers(&self) -> usize {
-        if self.pooled.load(Relaxed) { rayon::current_num_threads() } else { 1 }
+        if self.pooled.load(Relaxed) { rayon_core::current_num_threads() } else { 1 }
     }
 
     /// Maps `items` in order, each worker with its own scratch: in parallel inside [`Self::run`].
@@ -108,39 +117,53 @@ impl<'a> Runtime<'a> {
         items: Vec<I>,
         work: impl Fn(&mut S, I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        self.map_if(true, items, work)
-    }
-
-    /// [`Self::map`], but on this thread alone unless the work is `large`.
-    pub fn map_if<I: Send, S: Default, T: Send>(
-        &self,
-        large: bool,
-        items: Vec<I>,
-        work: impl Fn(&mut S, I) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        let checked = |scratch: &mut S, item| {
-            if large {
-                self.check()?;
-            }
-            work(scratch, item)
-        };
-        if !large || self.workers() == 1 {
+        if self.workers() == 1 {
             let mut scratch = S::default();
-            return memory::try_collected(items.into_iter().map(|item| checked(&mut scratch, item)));
+            return memory::try_collected(
+                items.into_iter().map(|item| self.check().and_then(|()| work(&mut scratch, item))),
+            );
         }
         // Workers take the items in order, so a caller who puts the largest first gets an even finish.
         let mut results = memory::collected(items.iter().map(|_| None))?;
         let queue = Mutex::new(items.into_iter().zip(&mut results));
         let next = || queue.lock().expect("no work is done under the lock").next();
-        (0..self.workers()).into_par_iter().with_max_len(1).try_for_each(|_| {
+        self.on_each_worker(&|| {
             let mut scratch = S::default();
-            std::iter::from_fn(next).try_for_each(|(item, result)| {
-                let done =
-                    checked(&mut scratch, item).inspect_err(|_| std::iter::from_fn(next).for_each(drop));
-                done.map(|done| *result = Some(done))
-            })
+            while let Some((item, result)) = next() {
+                let done = self.check().and_then(|()| work(&mut scratch, item));
+                *result = Some(done.inspect_err(|_| std::iter::from_fn(next).for_each(drop))?);
+            }
+            Ok(())
         })?;
         memory::collected(results.into_iter().map(|result| result.expect("every item was taken")))
+    }
+
+    /// Calls `work` on each item: as [`Self::map`] does if the work `is_large`, and otherwise on this thread.
+    pub(crate) fn for_each_if<I: Send>(
+        &self,
+        is_large: bool,
+        items: Vec<I>,
+        work: &(dyn Fn(I) -> Result<()> + Sync),
+    ) -> Result<()> {
+        if is_large {
+            self.map(items, |_: &mut (), item| work(item)).map(drop)
+        } else {
+            items.into_iter().try_for_each(work)
+        }
+    }
+
+    fn on_each_worker(&self, work: &(dyn Fn() -> Result<()> + Sync)) -> Result<()> {
+        let first_error = Mutex::new(Ok(()));
+        let run = |_: &rayon_core::Scope| {
+            if let Err(error) = work() {
+                let mut first = first_error.lock().expect("no work is done under the lock");
+                if first.is_ok() {
+                    *first = Err(error);
+                }
+            }
+        };
+        rayon_core::scope(|scope| (0..self.workers()).for_each(|_| scope.spawn(run)));
+        first_error.into_inner().expect("no work is done under the lock")
     }
 }
 

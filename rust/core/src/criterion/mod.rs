@@ -1,107 +1,207 @@
-//! How a node and a split are scored from sums of row statistics.
+//! How nodes and splits are scored from their sums. Each criterion has a file.
+//!
+//! Callers name one by an [`Objective`], or bring their own as a [`BatchCriterion`].
 
-mod builtin;
-mod envelope;
+mod absolute_error;
+mod batch;
+mod concave_bounds;
+mod custom;
+mod entropy;
+mod gini;
+mod many_classes;
+mod mean;
+mod poisson;
+mod squared_error;
+#[cfg(test)]
+mod tests;
+mod two_classes;
 
-pub(crate) use builtin::{Builtin, x_log2_x};
-pub(crate) use envelope::Envelope;
+pub use batch::{Batch, BatchCriterion, Capabilities};
+pub(crate) use batch::{gains, impurities};
+pub(crate) use entropy::x_log2_x;
 
-use crate::{Result, memory};
+use crate::scan::prefixes::Deferred;
+use crate::scan::{Scanner, ScannerOf, Score, TIE};
+use crate::stats::{Accumulator, AnyReader, MedianSides, NodeStats, NodeValues, SumKind, SumReader, Sums};
+use crate::tree::Node;
+use crate::workspace::Workspace;
+use crate::{Result, Simd, Targets};
 
+/// What growth tries to lower.
 #[derive(Clone, Copy)]
 pub enum Objective<'a> {
+    /// The chance that two rows drawn from a node differ in class.
     Gini,
+    /// The entropy of the classes, in bits.
     Entropy,
     /// Entropy picks each feature's cut; the ratio picks among features of at least average gain.
     GainRatio,
-    /// `l2` is added to each node's weight, which shrinks values and gains as in Newton boosting.
+    /// The variance.
     SquaredError {
+        /// Is added to each node's weight, which shrinks values and gains as in Newton boosting.
         l2: f64,
     },
+    /// The mean distance from the median.
     AbsoluteError,
+    /// Half the mean Poisson deviance.
     Poisson,
-    Custom(&'a dyn Criterion),
+    /// The caller's own.
+    Custom(&'a dyn BatchCriterion),
 }
 
-impl Objective<'_> {
-    pub(crate) fn is_for_classes(&self) -> bool {
-        matches!(self, Self::Gini | Self::Entropy | Self::GainRatio)
+/// What a criterion is told about the tree that it will grow.
+#[derive(Clone, Copy)]
+pub(crate) struct Setup<'a> {
+    pub targets: &'a Targets,
+    pub n_rows: usize,
+    /// Whether anything but the weights asks for the size of a side.
+    pub needs_counts: bool,
+    /// Whether a cut that cannot be its feature's best may go unscored.
+    pub may_skip_cuts: bool,
+}
+
+impl<'a> Objective<'a> {
+    pub(crate) fn criterion(self, setup: Setup) -> Result<Box<dyn Criterion + 'a>> {
+        Ok(match self {
+            Self::Gini => Box::new(gini::Gini::new(setup)),
+            Self::Entropy => Box::new(entropy::Entropy::new(setup, Selection::Gain)),
+            Self::GainRatio => Box::new(entropy::Entropy::new(setup, Selection::GainRatio)),
+            Self::SquaredError { l2 } => Box::new(squared_error::SquaredError::new(setup, l2)),
+            Self::AbsoluteError => Box::new(absolute_error::AbsoluteError),
+            Self::Poisson => Box::new(poisson::Poisson::new(setup)?),
+            Self::Custom(custom) => Box::new(custom::Custom::new(custom, setup)?),
+        })
+    }
+
+    pub(crate) fn node_values(self) -> NodeValues {
+        match self {
+            Self::Gini | Self::Entropy | Self::GainRatio => NodeValues::Classes,
+            Self::SquaredError { l2 } => NodeValues::Means { centred: l2 == 0.0 },
+            Self::Poisson => NodeValues::Means { centred: false },
+            Self::AbsoluteError => NodeValues::Medians,
+            Self::Custom(_) => NodeValues::Custom,
+        }
+    }
+
+    /// The same objective for weights that have been divided by `unit`.
+    pub(crate) fn in_unit_of_weight(self, unit: f64) -> Self {
+        if let Self::SquaredError { l2 } = self { Self::SquaredError { l2: l2 / unit } } else { self }
+    }
+
+    /// Whether any thread may score by it.
+    pub(crate) fn is_parallel(self) -> bool {
+        if let Self::Custom(custom) = self { custom.capabilities().parallel } else { true }
     }
 }
 
-/// The sums of a batch of nodes, none of them empty.
-pub struct Batch {
-    /// Column-major: all of the first statistic, then all of the second.
-    pub sums: Vec<f64>,
-    pub weights: Vec<f64>,
+/// How a node's split is picked among its features' best.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Selection {
+    Gain,
+    GainRatio,
+    /// By [`BatchCriterion::select`].
+    Custom,
 }
 
-impl Batch {
-    pub fn from_rows(sums: &[f64], weights: Vec<f64>) -> Result<Self> {
-        let (len, width) = (weights.len(), sums.len() / weights.len());
-        let sums = memory::collected((0..sums.len()).map(|at| sums[at % len * width + at / len]))?;
-        Ok(Self { sums, weights })
-    }
-
-    pub fn columns(&self) -> std::slice::ChunksExact<'_, f64> {
-        self.sums.chunks_exact(self.weights.len())
-    }
+/// The scale of the gains at one node.
+pub(crate) struct GainScale {
+    /// No split can gain more.
+    pub max_gain: f64,
+    /// Gains that are closer are tied.
+    pub tolerance: f64,
 }
 
-/// Which of its methods a [`Criterion`] defines, and what it promises.
-#[derive(Clone, Copy, Default)]
-pub struct Traits {
-    pub impurity: bool,
-    pub gain: bool,
-    pub select: bool,
-    /// The impurity is a concave function of the class shares alone.
-    pub concave: bool,
-    /// Any thread may call it.
-    pub parallel: bool,
-}
-
-/// A criterion over sums of row statistics. Only methods named in its [`Traits`] are called, and
-/// each returns one number for each node of the batch.
-pub trait Criterion: Sync {
-    fn traits(&self) -> Traits;
-
-    /// Impurity per unit of weight.
-    fn impurity(&self, _nodes: Batch) -> Result<Vec<f64>> {
-        Ok(Vec::new())
-    }
-
-    /// The score of splitting `parents` into `children`, per unit of weight. `-inf` is a veto.
-    fn gain(&self, _parents: Batch, _children: Vec<Batch>) -> Result<Vec<f64>> {
-        Ok(Vec::new())
-    }
-
-    /// The index of the winner among the features' best splits.
-    fn select(&self, _gains: &[f64], _child_weights: &[Vec<f64>]) -> Result<usize> {
-        Ok(0)
-    }
-
-    /// Each node's answer, row-major. The default is each sum over the node's weight.
-    fn values(&self, nodes: Batch) -> Result<Vec<f64>> {
-        let (len, width) = (nodes.weights.len(), nodes.columns().len());
-        memory::collected(
-            (0..len * width).map(|at| nodes.sums[at % width * len + at / width] / nodes.weights[at / width]),
-        )
+impl GainScale {
+    /// For a node of this impurity times weight, whose gains can be off by `rounding`.
+    fn new(cost: f64, rounding: f64) -> Self {
+        Self { max_gain: cost, tolerance: TIE * cost + rounding }
     }
 }
 
-/// [`Criterion::impurity`], checked for length.
-pub(crate) fn impurities(criterion: &dyn Criterion, nodes: Batch) -> Result<Vec<f64>> {
-    let len = nodes.weights.len();
-    one_each(criterion.impurity(nodes)?, len)
+/// The relative rounding of a gain that is a difference of large terms.
+const ROUNDING: f64 = 1e-14;
+
+/// A criterion as the engine uses it, for one tree.
+pub(crate) trait Criterion: Sync {
+    /// The sums that its scans need.
+    fn sum_kind(&self) -> SumKind;
+
+    /// Hands `work` the fastest scanner that suits the node.
+    fn with_scanner(&self, input: ScanInput, work: ScanWork) -> Result<()>;
+
+    /// The same scores for many nodes at once.
+    fn batched(&self) -> &dyn BatchCriterion;
+
+    /// Whether its scanners leave the gains to [`Self::batched`].
+    fn defers_gains(&self) -> bool;
+
+    /// `answers` are the node's class weights, means or medians, and `weight` is that of its search.
+    fn gain_scale(&self, node: &Node, answers: &[f64], weight: f64) -> GainScale;
+
+    /// Whether the best subset of levels is a prefix of their order by one of `n_statistics` statistics.
+    fn best_subset_is_prefix(&self, _n_statistics: usize) -> bool {
+        false
+    }
+
+    /// Whether its sums are class weights, of which those that are zero at a node play no part there.
+    fn has_class_sums(&self) -> bool {
+        false
+    }
+
+    /// Whether it rules out some cuts, as a limit on leaves does.
+    fn rules_out_cuts(&self) -> bool {
+        false
+    }
+
+    fn selection(&self) -> Selection {
+        Selection::Gain
+    }
+
+    /// The impurity of a node with these class weights.
+    fn class_impurity(&self, _class_weights: &[f64], _weight: f64) -> f64 {
+        f64::NAN
+    }
+
+    /// A row's loss, given its value and its node's answer. `None` means the squared error.
+    fn row_loss(&self) -> Option<fn(f64, f64) -> f64> {
+        None
+    }
+
+    /// What is added to a node's weight when it answers with a mean.
+    fn l2(&self) -> f64 {
+        0.0
+    }
 }
 
-/// [`Criterion::gain`], checked for length.
-pub(crate) fn gains(criterion: &dyn Criterion, parents: Batch, children: Vec<Batch>) -> Result<Vec<f64>> {
-    let len = parents.weights.len();
-    one_each(criterion.gain(parents, children)?, len)
+pub(crate) type ScanWork<'a> = &'a mut dyn FnMut(&mut dyn Scanner) -> Result<()>;
+
+/// Memory that scanners reuse from node to node.
+#[derive(Default)]
+pub(crate) struct ScanBuffers {
+    sums: Vec<f64>,
+    medians: Vec<MedianSides>,
 }
 
-fn one_each(scores: Vec<f64>, len: usize) -> Result<Vec<f64>> {
-    crate::error::ensure!(scores.len() == len, "the criterion gave {} scores for {len} nodes", scores.len());
-    Ok(scores)
+/// What a scanner is made from.
+pub(crate) struct ScanInput<'a> {
+    pub space: &'a Workspace<'a>,
+    pub node: &'a NodeStats,
+    pub reader: AnyReader<'a>,
+    pub buffers: &'a mut ScanBuffers,
+    pub simd: Simd,
+}
+
+#[inline(always)]
+fn scan<S: Accumulator>(sums: S, score: impl Score<S>, simd: Simd, work: ScanWork) -> Result<()> {
+    work(&mut ScannerOf { sums, score, simd })
+}
+
+/// Serves any criterion, by leaving every gain to its batches.
+fn scan_deferred(input: ScanInput, work: ScanWork) -> Result<()> {
+    scan(
+        Sums::new(SumReader::new(input.space), input.node, &mut input.buffers.sums)?,
+        Deferred,
+        input.simd,
+        work,
+    )
 }

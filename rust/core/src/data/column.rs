@@ -4,6 +4,9 @@ use super::radix::{float_key, key_float};
 use crate::tuning::{U8_RANKS, U16_RANKS};
 use crate::{Result, memory};
 
+/// A categorical feature with no more levels in training does not pay for its search.
+const FREE_LEVELS: usize = 10;
+
 /// Each row's rank, in the narrowest type that holds it.
 #[derive(Clone)]
 pub enum Ranks {
@@ -113,6 +116,16 @@ impl Column {
             n_levels: None,
             mostly_distinct: false,
         }
+    }
+
+    /// A column whose values are the numbers below `n_bins`, or missing.
+    pub fn of_bins(n_bins: usize, n_levels: Option<usize>) -> Self {
+        Self { n_levels, ..Self::new(Scale::Offset(0.0), n_bins, true) }
+    }
+
+    /// The multiple of the usual charge that this feature pays for its search.
+    pub fn penalty(&self, category_penalty: f64) -> f64 {
+        if self.n_levels.is_some_and(|n_levels| n_levels > FREE_LEVELS) { category_penalty } else { 0.0 }
     }
 
     #[inline(always)]

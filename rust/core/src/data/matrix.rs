@@ -9,7 +9,9 @@ use crate::error::ensure;
 pub trait Number: Copy + Send + Sync + PartialOrd + Into<f64> + bytemuck::Pod {
     /// Whether float32 holds every value of the type.
     const NARROW: bool;
+    /// The nearest float32.
     fn narrow(self) -> f32;
+    /// The value as a whole number.
     fn whole(self) -> u32;
 }
 
@@ -33,9 +35,13 @@ number!(u8: true, f32: true, f64: false);
 /// Rows by features. Categories are given as whole-number codes.
 #[derive(Clone, Copy)]
 pub enum Matrix<'a> {
+    /// Dense bytes.
     U8(ArrayView2<'a, u8>),
+    /// Dense float32.
     F32(ArrayView2<'a, f32>),
+    /// Dense float64.
     F64(ArrayView2<'a, f64>),
+    /// Compressed sparse rows.
     Sparse(&'a SparseRows),
 }
 
@@ -68,6 +74,7 @@ impl Matrix<'_> {
         }
     }
 
+    /// One value.
     #[inline]
     pub fn get(&self, row: usize, feature: usize) -> f64 {
         match self {
@@ -88,6 +95,7 @@ pub struct SparseRows {
 }
 
 impl SparseRows {
+    /// Row `r` holds the `features` and `values` from `starts[r]` to `starts[r + 1]`, in order of feature.
     pub fn new(starts: Vec<usize>, features: Vec<u32>, values: Vec<f64>, n_features: usize) -> Result<Self> {
         let sparse = Self { starts, features, values, n_features };
         let framed = sparse.starts.is_sorted()

@@ -4,20 +4,20 @@ mod bins;
 mod column;
 mod dense;
 mod matrix;
-mod panels;
 pub(crate) mod radix;
-mod sample;
+mod row_major;
 mod sketch;
 mod sparse;
+mod targets;
 
 pub(crate) use column::{Column, Rank, Ranks, with_ranks};
 pub use matrix::{Matrix, Number, SparseRows};
-pub(crate) use panels::PANEL;
-use panels::Panels;
-pub use sample::Sample;
-pub(crate) use sample::select_rows;
+pub(crate) use row_major::BLOCK_FEATURES;
+use row_major::RowMajorRanks;
 pub use sketch::{Sketch, bin_numbers};
 pub(crate) use sparse::NonZero;
+pub use targets::Targets;
+pub(crate) use targets::select_rows;
 
 use crate::error::ensure;
 use crate::tuning::{ALWAYS_COUNTED_RANKS, MOST_COUNTED_RANKS};
@@ -26,6 +26,7 @@ use crate::{Result, Runtime, memory};
 /// The most rows, and the most features, that a data set may have.
 pub const MAX_SIZE: usize = i32::MAX as usize;
 
+/// How features are ranked. [`crate::Params::ranking`] gives what suits a kind of tree.
 #[derive(Clone, Default)]
 pub struct Options {
     /// For each feature that holds category codes its number of levels, and `None` for the others.
@@ -36,7 +37,7 @@ pub struct Options {
     /// Keep the sorted order of features with many values. It pays when nodes search most features.
     pub presort: bool,
     /// Also keep ranks row by row. It pays when nodes draw a random cut of most features.
-    pub panels: bool,
+    pub row_major: bool,
     /// Keep each feature's distinct values, to which C4.5 snaps its thresholds.
     pub distinct_values: bool,
 }
@@ -65,12 +66,13 @@ pub struct Dataset {
     pub(crate) ranks: Vec<Ranks>,
     /// For each feature its rows in order of rank, or nothing where that is not kept.
     pub(crate) orders: Vec<Vec<u32>>,
-    pub(crate) panels: Panels,
+    pub(crate) row_major: RowMajorRanks,
     /// Present for sparse input.
     pub(crate) nonzeros: Option<Vec<NonZero>>,
 }
 
 impl Dataset {
+    /// Ranks every feature. The matrix is not needed afterwards.
     pub fn new(matrix: Matrix, options: &Options, runtime: &Runtime) -> Result<Self> {
         let (n_rows, n_features) = matrix.shape();
         ensure!(
@@ -100,35 +102,20 @@ impl Dataset {
             ranks.push(one.ranks);
             orders.push(one.order);
         }
-        let panels = if options.panels {
-            runtime.run(matrix.cells() / 4, || Panels::new(&columns, &ranks, runtime))?
+        let row_major = if options.row_major {
+            runtime.run(matrix.cells() / 4, || RowMajorRanks::new(&columns, &ranks, runtime))?
         } else {
-            Panels::default()
+            RowMajorRanks::default()
         };
-        Ok(Self { n_rows, columns, ranks, orders, panels, nonzeros })
+        Ok(Self { n_rows, columns, ranks, orders, row_major, nonzeros })
     }
 
-    /// A stand-in for rows that are elsewhere, whose features are bin numbers or missing.
-    pub(crate) fn of_bins(n_bins: &[usize], n_levels: &[Option<usize>]) -> Self {
-        let column = |(feature, &bins)| Column {
-            n_levels: n_levels.get(feature).copied().flatten(),
-            ..Column::new(column::Scale::Offset(0.0), bins, true)
-        };
-        let (ranks, orders) = (vec![Ranks::U8(vec![0]); n_bins.len()], vec![Vec::new(); n_bins.len()]);
-        Self {
-            n_rows: 1,
-            columns: n_bins.iter().enumerate().map(column).collect(),
-            ranks,
-            orders,
-            panels: Panels::default(),
-            nonzeros: None,
-        }
-    }
-
+    /// The number of rows.
     pub fn n_rows(&self) -> usize {
         self.n_rows
     }
 
+    /// The number of features.
     pub fn n_features(&self) -> usize {
         self.columns.len()
     }

@@ -13,6 +13,11 @@ pub fn key(item: u64) -> u32 {
     (item >> 32) as u32
 }
 
+#[inline(always)]
+pub fn payload(item: u64) -> u32 {
+    item as u32
+}
+
 /// An integer that sorts as `value` does, with NaN last and both zeros equal.
 #[inline(always)]
 pub fn float_key(value: f32) -> u32 {

@@ -17,6 +17,7 @@ pub struct Sketch {
     items: Vec<(f64, u64)>,
     /// No value with a higher hash can stay.
     bar: u64,
+    /// Whether NaN has been added.
     pub has_missing: bool,
 }
 
@@ -27,6 +28,7 @@ fn hash(value: f64) -> u64 {
 }
 
 impl Sketch {
+    /// An empty sketch that keeps about `size` values.
     pub fn new(size: usize) -> Self {
         Self { size: size.max(1), items: Vec::new(), bar: u64::MAX, has_missing: false }
     }

@@ -2,11 +2,12 @@
 
 use crate::error::ensure;
 use crate::random::derive;
-use crate::{Dataset, Params, Result, Runtime, Sample, Tree, grow, memory};
+use crate::{Dataset, Params, Result, Runtime, Targets, Tree, grow, memory};
 
 /// Rows drawn with replacement, each in proportion to its weight.
 #[derive(Clone, Copy)]
 pub struct Bootstrap {
+    /// The size of the sample.
     pub n_draws: usize,
     /// Gives the classes equal weight within each draw.
     pub balanced: bool,
@@ -37,43 +38,54 @@ impl Bootstrap {
         Ok(counts)
     }
 
-    fn draw(self, sample: &Sample, n_rows: usize, seed: u64) -> Result<Vec<f64>> {
-        let mut counts = self.counts(n_rows, sample.weights.as_deref(), seed)?;
+    fn draw(self, targets: &Targets, n_rows: usize, seed: u64) -> Result<Vec<f64>> {
+        let mut counts = self.counts(n_rows, targets.weights.as_deref(), seed)?;
         if self.balanced {
-            let mut drawn = vec![0.0; sample.n_classes.iter().sum()];
-            (0..n_rows).for_each(|row| sample.for_each_class(row, |class| drawn[class] += counts[row]));
-            let share = (self.n_draws * sample.n_classes.len()) as f64
+            let mut drawn = vec![0.0; targets.n_classes.iter().sum()];
+            (0..n_rows).for_each(|row| targets.for_each_class(row, |class| drawn[class] += counts[row]));
+            let share = (self.n_draws * targets.n_classes.len()) as f64
                 / drawn.iter().filter(|count| **count > 0.0).count() as f64;
             (0..n_rows).for_each(|row| {
-                sample.for_each_class(row, |class| counts[row] *= share / drawn[class].max(1.0))
+                targets.for_each_class(row, |class| counts[row] *= share / drawn[class].max(1.0))
             });
         }
         Ok(counts)
     }
 }
 
-/// One tree for each seed, pruned at `ccp_alpha`. A tree depends on its own seed alone.
+/// What tells a forest's trees apart, and how they are pruned.
+pub struct Forest {
+    /// One for each tree, which depends on no other.
+    pub seeds: Vec<u64>,
+    /// Without one, every tree sees every row.
+    pub bootstrap: Option<Bootstrap>,
+    /// Each tree is pruned at this cost-complexity alpha.
+    pub ccp_alpha: f64,
+}
+
+/// Grows one tree for each seed.
 pub fn grow_forest(
     data: &Dataset,
-    sample: &Sample,
+    targets: &Targets,
     params: &Params,
-    (seeds, bootstrap, ccp_alpha): (Vec<u64>, Option<Bootstrap>, f64),
+    forest: Forest,
     runtime: &Runtime,
 ) -> Result<Vec<Tree>> {
-    sample.check(data.n_rows)?;
-    let one = |drawn: &mut Option<Sample>, seed: u64, runtime: &Runtime| {
-        let sample = match bootstrap {
+    let Forest { seeds, bootstrap, ccp_alpha } = forest;
+    targets.check(data.n_rows)?;
+    let one = |drawn: &mut Option<Targets>, seed: u64, runtime: &Runtime| {
+        let targets = match bootstrap {
             Some(bootstrap) => {
                 let drawn = match drawn {
                     Some(drawn) => drawn,
-                    None => drawn.insert(sample.copied()?),
+                    None => drawn.insert(targets.copied()?),
                 };
-                drawn.weights = Some(bootstrap.draw(sample, data.n_rows, seed)?);
+                drawn.weights = Some(bootstrap.draw(targets, data.n_rows, seed)?);
                 drawn
             }
-            None => sample,
+            None => targets,
         };
-        super::pruned(grow(data, sample, None, &Params { seed, ..params.clone() }, runtime)?, ccp_alpha)
+        super::pruned(grow(data, targets, None, &Params { seed, ..params.clone() }, runtime)?, ccp_alpha)
     };
     let (n_trees, cells) = (seeds.len(), if params.is_serial() { 0 } else { 4 * data.cells() * seeds.len() });
     runtime.run(cells, || {

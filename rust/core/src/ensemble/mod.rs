@@ -2,12 +2,13 @@
 
 mod boosting;
 mod forest;
-mod loss;
+pub mod loss;
+mod scores;
 mod ties;
 
-pub use boosting::{Booster, Stage};
-pub use forest::{Bootstrap, grow_forest};
-pub use loss::Loss;
+pub use boosting::{Booster, Features, FittedStage, Stage, StepRule};
+pub use forest::{Bootstrap, Forest, grow_forest};
+pub use scores::{RawScores, TreeRows};
 
 use crate::prune::WeakestLinks;
 use crate::{Result, Tree};

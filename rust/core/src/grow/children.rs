@@ -1,207 +1,244 @@
-//! Splits one leaf.
+//! Splits one leaf: divides its rows, adds its children, and opens those that may be split in turn.
 
-use std::rc::Rc;
+use smallvec::{SmallVec, smallvec};
 
-use smallvec::SmallVec;
-
-use super::divide::{Divider, Spans};
-use super::finish::child_bounds;
-use super::grower::{Grower, Offspring, Open, SpreadChild};
-use super::rule::{Rule, count_candidates};
-use super::spread::Spread;
-use super::summary::{of_classes, summarize};
-use crate::params::C45_EPSILON;
-use crate::random::derive;
-use crate::split::{Candidate, Histograms, Scene, UNSORTED, Workspace};
+use super::grower::{Decision, Grower, OpenNode};
+use super::monotonic::child_bounds;
+use super::partition::{Partitioner, Spans};
+use super::split::{RankedSplit, Split, count_candidates};
+use super::spread::{SpreadRows, spread_rows};
+use super::summary::{Summary, summarize, summarize_classes};
 use crate::tree::Node;
-use crate::{Algorithm, Result, memory};
+use crate::workspace::{RankedEntries, Span, UNSORTED_ROWS, Workspace};
+use crate::{Result, memory};
 
-impl<'a> Grower<'a> {
-    /// Whether the limits let an impure node be split.
-    pub fn may_split(&self, id: usize, depth: usize) -> bool {
-        let (params, node) = (self.plan.params, &self.parts.nodes[id]);
-        let heavy_enough = match params.algorithm {
-            Algorithm::C45 { min_weight } => {
-                let errors =
-                    || node.weight - self.parts.value(id).iter().fold(0.0, |most: f64, sum| most.max(*sum));
-                2.0 * min_weight - node.weight <= C45_EPSILON
-                    && (self.plan.custom().is_some() || errors() >= C45_EPSILON)
-            }
-            _ => node.weight >= 2.0 * self.plan.min_weight_leaf(),
-        };
-        let least = params.min_samples_split.max(params.min_samples_leaf.saturating_mul(2));
-        heavy_enough && depth < params.max_depth && node.n_samples as usize >= least
+/// The nodes that wait to be searched.
+pub struct Children {
+    pub open: Vec<OpenNode>,
+    /// Those that share rows with their siblings. Each will need a workspace of its own.
+    pub spread: Vec<SpreadChild>,
+}
+
+pub struct SpreadChild {
+    pub rows: SpreadRows,
+    pub node: OpenNode,
+}
+
+/// A node's rows, by branch.
+pub struct Branches {
+    /// The number of the first child.
+    first_id: usize,
+    spans: Spans,
+    /// Empty unless the branches share rows. Each span is then that of a workspace yet to be made.
+    spread: Vec<SpreadRows>,
+}
+
+impl Branches {
+    #[inline]
+    fn child(&self, parent: &OpenNode, branch: usize) -> OpenNode {
+        OpenNode {
+            id: self.first_id + branch,
+            place: parent.place.child(branch),
+            span: self.spans[branch].clone(),
+            bounds: parent.bounds,
+            constant: parent.constant.clone(),
+            ..OpenNode::default()
+        }
     }
 
+    /// Calls `work` with a workspace in which a branch's span holds its targets and weights.
+    #[inline]
+    fn with_targets<T>(
+        &self,
+        parent: &Workspace,
+        branch: usize,
+        work: impl FnOnce(&Workspace) -> Result<T>,
+    ) -> Result<T> {
+        match self.spread.get(branch) {
+            Some(rows) => work(&rows.targets(parent)?),
+            None => work(parent),
+        }
+    }
+}
+
+/// For each branch, whether it may be split.
+type OpenBranches = SmallVec<[bool; 2]>;
+
+impl<'a> Grower<'a> {
     pub fn split(
         &mut self,
         space: &mut Workspace<'a>,
-        divider: &mut Divider,
-        mut parent: Open,
-        candidate: &Candidate,
-        next: &mut Offspring,
+        partitioner: &mut Partitioner,
+        decision: Decision,
+        children: &mut Children,
     ) -> Result<()> {
-        let (plan, feature, first) = (self.plan, candidate.series.feature, self.parts.nodes.len());
-        let ranks = space.dense_ranks(&parent.span, feature, &mut self.sparse_ranks)?;
-        let mut rule =
-            Rule::new(plan, &self.parts.nodes[parent.id], candidate, ranks, space.rows(&parent.span));
-        if plan.params.stopping.is_some() {
-            rule.split.n_candidates = count_candidates(plan, candidate, ranks, space.rows(&parent.span))?;
-        }
-        let spread = Spread::new(plan, space, &parent.span, &rule, ranks)?;
-        let mut spans: Spans = match &spread {
-            Some(spread) => spread.spans().collect(),
-            None => divider.entries(plan.runtime, space, &parent.span, &rule, &self.sparse_ranks)?,
-        };
-        let is_open = self.add_children(&parent, space, &spans, spread.as_ref())?;
-        let child = |parent: &Open, branch: usize, spans: &Spans| Open {
-            id: first + branch,
-            depth: parent.depth + 1,
-            path: derive(parent.path, branch as u64),
-            span: spans[branch].clone(),
-            bounds: parent.bounds,
-            constant: parent.constant.clone(),
-            ..Open::default()
-        };
-        if let Some(stopping) = plan.params.stopping {
-            let view = |branch: usize| {
-                let own = spread.as_ref().map(|spread| spread.targets(space, branch)).transpose()?;
-                self.view(&child(&parent, branch, &spans), own.as_ref().unwrap_or(space))
-            };
-            let children = (0..spans.len())
-                .map(|branch| (!spans[branch].rows.is_empty()).then(|| view(branch)).transpose());
-            let gain = rule.split.node.gain;
-            rule.split.node.gain = self.units.impurity(gain);
-            if stopping.reject(self.view(&parent, space)?, &rule.split, memory::try_collected(children)?)? {
-                self.parts.nodes.truncate(first);
-                self.parts.values.truncate(first * self.parts.width);
-                return Ok(());
-            }
-            rule.split.node.gain = gain;
-        }
-        let (first_child, first_level) = (self.parts.children.len() as u32, self.parts.levels.len() as u32);
-        self.parts.nodes[parent.id] = Node { first_child, first_level, ..rule.split.node };
-        self.parts.children.try_reserve(spans.len())?;
-        self.parts.children.extend((first..first + spans.len()).map(|id| id as u32));
-        self.parts.levels.try_reserve(rule.split.levels.len())?;
-        self.parts.levels.extend(&rule.split.levels);
-
-        self.settled += spans
-            .iter()
-            .zip(&is_open)
-            .filter(|(_, open)| !**open)
-            .map(|(span, _)| span.rows.len())
-            .sum::<usize>();
-        if let Some(spread) = spread.map(Rc::new) {
-            for branch in (0..spans.len()).filter(|&branch| is_open[branch]) {
-                let open = child(&parent, branch, &spans);
-                memory::push(&mut next.apart, SpreadChild { spread: Rc::clone(&spread), branch, open })?;
-            }
+        let (split, branches) = self.divide(space, partitioner, &decision)?;
+        let parent = decision.node;
+        let is_open = self.add_leaves(space, &parent, &branches)?;
+        if self.is_rejected(space, &parent, &split, &branches)? {
+            self.arrays.truncate(branches.first_id);
             return Ok(());
         }
-        if !is_open.contains(&true) {
-            return Ok(());
-        }
-        if plan.data.nonzeros.is_some()
-            || spans.iter().zip(&is_open).any(|(span, open)| *open && span.rows.len() > UNSORTED)
-        {
-            divider.lists(plan, space, &parent.span, &mut spans, &parent.constant)?;
-        }
-        let oldest = next.here.len();
-        for branch in (0..spans.len()).filter(|&branch| is_open[branch]) {
-            let mut open = child(&parent, branch, &spans);
-            open.epoch =
-                parent.epoch.and_then(|epoch| epoch.carried(plan, space, &self.parts.nodes[open.id]));
-            if let Some(&direction) = plan.params.monotonic.get(feature as usize) {
-                let answer =
-                    |id: usize| self.units.answer(plan, self.parts.nodes[id].weight, self.parts.value(id));
-                open.bounds = child_bounds(parent.bounds, direction, [first, first + 1].map(answer))[branch];
-            }
-            memory::push(&mut next.here, open)?;
-        }
-        match parent.histograms.take() {
-            Some(histograms) if spans.len() == 2 => {
-                self.bequeath(space, &parent, histograms, &spans, &mut next.here[oldest..])
-            }
-            _ => Ok(()),
+        self.arrays.set_split(parent.id, split.node, &split.levels, branches.first_id)?;
+        let finished = branches.spans.iter().zip(&is_open).filter(|(_, is_open)| !**is_open);
+        self.finished_rows += finished.map(|(span, _)| span.rows.len()).sum::<usize>();
+        if !branches.spread.is_empty() {
+            open_spread(&parent, branches, &is_open, &mut children.spread)
+        } else if is_open.contains(&true) {
+            self.open_in_place(space, partitioner, parent, branches, &is_open, &mut children.open)
+        } else {
+            Ok(())
         }
     }
 
-    /// Appends a leaf for each branch, and tells which may be split.
-    fn add_children(
+    fn divide(
         &mut self,
-        parent: &Open,
-        space: &Workspace<'a>,
-        spans: &Spans,
-        spread: Option<&Spread>,
-    ) -> Result<SmallVec<[bool; 2]>> {
-        let (plan, parts) = (self.plan, &mut self.parts);
-        let (first, width) = (parts.nodes.len(), parts.width);
-        parts.nodes.try_reserve(spans.len())?;
-        parts.nodes.resize(first + spans.len(), Node::leaf(0, 0.0, 0.0));
-        parts.values.try_reserve(spans.len() * width)?;
-        parts.values.resize((first + spans.len()) * width, 0.0);
-        let (older, sums) = parts.values.split_at_mut(first * width);
-        let parent_sums = &older[parent.id * width..][..width];
-        // Counts subtract exactly, so the larger of two children needs no pass over its rows.
-        let by_subtraction = (spread.is_none() && spans.len() == 2 && space.has_counts())
-            .then(|| usize::from(spans[1].rows.len() > spans[0].rows.len()));
-        let mut is_open: SmallVec<[bool; 2]> = spans.iter().map(|_| false).collect();
-        for (branch, sums) in
-            sums.chunks_exact_mut(width).enumerate().filter(|(branch, _)| Some(*branch) != by_subtraction)
-        {
-            if spans[branch].rows.is_empty() {
-                sums.copy_from_slice(parent_sums);
-                continue;
+        space: &mut Workspace,
+        partitioner: &mut Partitioner,
+        decision: &Decision,
+    ) -> Result<(Split, Branches)> {
+        let (plan, Decision { node, winner }) = (self.plan, decision);
+        let ranks = space.dense_ranks(&node.span, winner.pass.feature, &mut self.dense_ranks)?;
+        let rows = RankedEntries { entries: space.entries_of(&node.span), ranks, format: space.format };
+        let mut ranked = RankedSplit::of_rows(plan, &self.arrays.nodes[node.id], winner, rows);
+        if plan.params.stopping.is_some() {
+            ranked.split.n_candidates = count_candidates(plan, winner, rows)?;
+        }
+        let spread = spread_rows(plan, space, &node.span, &ranked, rows)?;
+        let spans = if spread.is_empty() {
+            partitioner.divide_entries(plan.runtime, space, &node.span, &ranked, &self.dense_ranks)?
+        } else {
+            spread.iter().map(|rows| Span { rows: 0..rows.len(), nonzeros: 0..0 }).collect()
+        };
+        Ok((ranked.split, Branches { first_id: self.arrays.nodes.len(), spans, spread }))
+    }
+
+    /// Appends a leaf for each branch. An empty one holds its parent's sums.
+    fn add_leaves(
+        &mut self,
+        space: &Workspace,
+        parent: &OpenNode,
+        branches: &Branches,
+    ) -> Result<OpenBranches> {
+        let (plan, spans) = (self.plan, &branches.spans);
+        let (first, width) = (branches.first_id, self.arrays.width);
+        self.arrays.append_leaves(spans.len())?;
+        let (older_sums, sums) = self.arrays.values.split_at_mut(first * width);
+        let parent_sums = &older_sums[parent.id * width..][..width];
+        let mut is_open: OpenBranches = smallvec![false; spans.len()];
+        let mut record = |branch: usize, summary: Summary| {
+            self.arrays.nodes[first + branch] = summary.node;
+            is_open[branch] = !summary.is_pure;
+        };
+        if branches.spread.is_empty() && spans.len() == 2 && space.has_whole_counts() {
+            // Counts subtract exactly, so the larger child needs no pass over its rows.
+            let larger = usize::from(spans[1].rows.len() > spans[0].rows.len());
+            let (left, right) = sums.split_at_mut(width);
+            let (larger_sums, smaller_sums) = if larger == 0 { (left, right) } else { (right, left) };
+            record(1 - larger, summarize(plan, space, &spans[1 - larger], smaller_sums)?);
+            for ((sum, whole), part) in larger_sums.iter_mut().zip(parent_sums).zip(smaller_sums) {
+                *sum = whole - *part;
             }
-            let own = spread.map(|spread| plan.runtime.check().and_then(|()| spread.targets(space, branch)));
-            let summary = summarize(plan, own.transpose()?.as_ref().unwrap_or(space), &spans[branch], sums)?;
-            (parts.nodes[first + branch], is_open[branch]) = (summary.node, !summary.is_pure);
+            record(larger, summarize_classes(plan, space, spans[larger].rows.len(), larger_sums));
+        } else {
+            for (branch, sums) in sums.chunks_exact_mut(width).enumerate() {
+                if !branches.spread.is_empty() {
+                    plan.runtime.check()?;
+                }
+                if spans[branch].rows.is_empty() {
+                    sums.copy_from_slice(parent_sums);
+                } else {
+                    record(
+                        branch,
+                        branches.with_targets(space, branch, |space| {
+                            summarize(plan, space, &spans[branch], sums)
+                        })?,
+                    );
+                }
+            }
         }
-        if let Some(branch) = by_subtraction {
-            (0..width)
-                .for_each(|at| sums[branch * width + at] = parent_sums[at] - sums[(1 - branch) * width + at]);
-            let n_rows = spans[branch].rows.len() as u32;
-            let summary = of_classes(plan, space, n_rows, &sums[branch * width..][..width]);
-            (parts.nodes[first + branch], is_open[branch]) = (summary.node, !summary.is_pure);
+        for (is_open, id) in is_open.iter_mut().zip(first..) {
+            *is_open = *is_open && self.may_split(id, parent.place.depth + 1);
         }
-        is_open
-            .iter_mut()
-            .zip(first..)
-            .for_each(|(open, id)| *open = *open && self.may_split(id, parent.depth + 1));
         Ok(is_open)
     }
 
-    /// Leaves the parent's histograms, less the smaller child's rows, to the larger child.
-    fn bequeath(
-        &mut self,
+    /// Whether the caller's stopping rule refuses the split.
+    fn is_rejected(
+        &self,
         space: &Workspace,
-        parent: &Open,
-        mut histograms: Box<Histograms>,
-        spans: &Spans,
-        children: &mut [Open],
-    ) -> Result<()> {
-        let (plan, width) = (self.plan, histograms.classes.len());
-        let smaller = &spans[usize::from(spans[1].rows.len() < spans[0].rows.len())];
-        let (mut small, mut large) = (None, None);
-        for child in children
-            .iter_mut()
-            .filter(|child| child.epoch.is_some() && Histograms::pay(plan, child.span.rows.len(), width))
-        {
-            let heir = if child.span.rows == smaller.rows { &mut small } else { &mut large };
-            *heir = Some(child);
-        }
-        let Some(large) = large else { return Ok(()) };
-        let frame = &mut self.searcher.frame;
-        frame.place(histograms.classes.iter().copied(), frame.places.len());
-        let scene = Scene { span: smaller, ..parent.scene(plan, space, frame) };
-        match small {
-            Some(small) => {
-                small.histograms = Some(Box::new(Histograms::count(&scene, Some(&mut histograms))?))
+        parent: &OpenNode,
+        split: &Split,
+        branches: &Branches,
+    ) -> Result<bool> {
+        let Some(rule) = self.plan.params.stopping else { return Ok(false) };
+        let view = |branch: usize| {
+            if branches.spans[branch].rows.is_empty() {
+                return Ok(None);
             }
-            None => histograms.remove(&scene)?,
+            branches.with_targets(space, branch, |space| {
+                self.view(&branches.child(parent, branch), space).map(Some)
+            })
+        };
+        let children = memory::try_collected((0..branches.spans.len()).map(view))?;
+        let node = Node { gain: self.units.impurity(self.plan, split.node.gain), ..split.node };
+        rule.reject(self.view(parent, space)?, &Split { node, ..split.clone() }, children)
+    }
+
+    /// Opens children that stay in their parent's workspace.
+    fn open_in_place(
+        &mut self,
+        space: &mut Workspace,
+        partitioner: &mut Partitioner,
+        parent: OpenNode,
+        mut branches: Branches,
+        is_open: &[bool],
+        open: &mut Vec<OpenNode>,
+    ) -> Result<()> {
+        let plan = self.plan;
+        let needs_order = |(span, is_open): (&Span, &bool)| *is_open && span.rows.len() > UNSORTED_ROWS;
+        if plan.data.nonzeros.is_some() || branches.spans.iter().zip(is_open).any(needs_order) {
+            partitioner.divide_lists(plan, space, &parent.span, &mut branches.spans, &parent.constant)?;
         }
-        large.histograms = Some(histograms);
+        let direction = plan.direction(self.arrays.nodes[parent.id].feature as u32);
+        let n_older = open.len();
+        for branch in (0..is_open.len()).filter(|&branch| is_open[branch]) {
+            let mut child = branches.child(&parent, branch);
+            if plan.children_inherit() {
+                let leaf = &self.arrays.nodes[child.id];
+                child.quantization = parent
+                    .quantization
+                    .filter(|own| space.has_whole_counts() || own.is_fine_enough_for(leaf));
+            }
+            if direction != 0 {
+                let answer = |id: usize| {
+                    self.units.monotonic_answer(plan, self.arrays.nodes[id].weight, self.arrays.value(id))
+                };
+                child.bounds = child_bounds(
+                    parent.bounds,
+                    direction,
+                    [branches.first_id, branches.first_id + 1].map(answer),
+                )[branch];
+            }
+            memory::push(open, child)?;
+        }
+        if let [left, right] = &branches.spans[..] {
+            let smaller = if right.rows.len() < left.rows.len() { right } else { left };
+            self.subtract_histograms(space, parent, smaller, &mut open[n_older..])?;
+        }
         Ok(())
     }
+}
+
+fn open_spread(
+    parent: &OpenNode,
+    mut branches: Branches,
+    is_open: &[bool],
+    spread: &mut Vec<SpreadChild>,
+) -> Result<()> {
+    let each = std::mem::take(&mut branches.spread).into_iter().enumerate();
+    for (branch, rows) in each.filter(|(branch, _)| is_open[*branch]) {
+        memory::push(spread, SpreadChild { rows, node: branches.child(parent, branch) })?;
+    }
+    Ok(())
 }

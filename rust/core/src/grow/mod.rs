@@ -1,112 +1,156 @@
 //! The one grower behind CART, ID3, C4.5, forests and boosting.
 
+mod best_first;
 mod children;
-mod counted;
-mod divide;
-mod finish;
+mod depth_first;
+mod distributed;
 mod grower;
-mod rule;
-mod search;
+mod monotonic;
+mod node_histogram;
+mod partition;
+mod preset;
+mod searcher;
+mod split;
 mod spread;
 mod stopping;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod units;
 
 use std::borrow::Cow;
 
-pub use counted::{count_bins, count_moments, split_bins};
-pub use rule::Split;
+pub use distributed::{BinnedNode, BinnedSplit, RowNodes, count_bins, count_moments, split_bins};
+pub(crate) use preset::Preset;
+pub use split::Split;
 pub use stopping::{NodeView, StoppingRule};
 
-use self::finish::Units;
 use self::grower::Grower;
+use self::units::Units;
 use crate::error::ensure;
-use crate::split::{Plan, Workspace};
-use crate::{Dataset, Params, Result, Runtime, Sample, Tree, memory};
+use crate::plan::{Plan, TrainingSet};
+use crate::scan::KeptCandidates;
+use crate::splitter::MissingRule;
+use crate::workspace::{EntryFormat, Presorted, Workspace};
+use crate::{Dataset, Params, Result, Runtime, Targets, Tree, memory};
 
 /// Grows a tree on all rows, or on the given ones. Nothing is pruned.
 pub fn grow(
     data: &Dataset,
-    sample: &Sample,
+    targets: &Targets,
     rows: Option<&[u32]>,
     params: &Params,
     runtime: &Runtime,
 ) -> Result<Tree> {
-    let job = Job { data, orders: Cow::Borrowed(&data.orders), sample, rows, params, runtime };
-    job.run(|plan, units, space| Ok(Grower::new(plan, units)?.grow(space)?.0))
+    Job { rows, ..Job::new(data, targets, params, runtime) }.run(|grower, space| Ok(grower.grow(space)?.tree))
 }
 
-/// [`grow`], and the rows in the depth-first order of their leaves. It is not for C4.5.
-pub(crate) fn grow_ordered(
+/// A tree, and its rows in the depth-first order of their leaves if those were asked for.
+pub(crate) struct Grown {
+    pub tree: Tree,
+    pub rows: Vec<u32>,
+}
+
+/// [`grow`] that lists the rows. Each must reach one leaf.
+pub(crate) fn grow_listing_rows(
     data: &Dataset,
-    sample: &Sample,
+    targets: &Targets,
     rows: &[u32],
     params: &Params,
     runtime: &Runtime,
-) -> Result<(Tree, Vec<u32>)> {
-    let job = Job { data, orders: Cow::Borrowed(&data.orders), sample, rows: Some(rows), params, runtime };
-    job.run(|plan, units, space| {
-        plan.keeps_order = true;
-        Grower::new(plan, units)?.grow(space)
+) -> Result<Grown> {
+    Job { rows: Some(rows), ..Job::new(data, targets, params, runtime) }.run(|mut grower, space| {
+        grower.lists_rows = true;
+        grower.grow(space)
     })
 }
 
 /// [`grow`] on all rows, saving memory by using up the data set's sorted orders. Any later tree
 /// sorts in each node instead.
-pub fn grow_once(data: &mut Dataset, sample: &Sample, params: &Params, runtime: &Runtime) -> Result<Tree> {
+pub fn grow_once(data: &mut Dataset, targets: &Targets, params: &Params, runtime: &Runtime) -> Result<Tree> {
     let orders = Cow::Owned(memory::collected(data.orders.iter_mut().map(std::mem::take))?);
-    let job = Job { data, orders, sample, rows: None, params, runtime };
-    job.run(|plan, units, space| Ok(Grower::new(plan, units)?.grow(space)?.0))
+    Job { orders, ..Job::new(data, targets, params, runtime) }
+        .run(|grower, space| Ok(grower.grow(space)?.tree))
 }
 
 /// Each feature's best split of the root, or every split that is tried there.
 pub fn list_splits(
     data: &Dataset,
-    sample: &Sample,
+    targets: &Targets,
     params: &Params,
     every_cut: bool,
     runtime: &Runtime,
 ) -> Result<Vec<Split>> {
-    let job = Job { data, orders: Cow::Borrowed(&data.orders), sample, rows: None, params, runtime };
-    job.run(|plan, units, space| {
-        plan.list_splits(every_cut);
-        Grower::new(plan, units)?.list_splits(space)
-    })
+    let keep = Some(if every_cut { KeptCandidates::EveryCut } else { KeptCandidates::BestOfEachFeature });
+    Job { keep, ..Job::new(data, targets, params, runtime) }.run(|grower, space| grower.list_splits(space))
 }
 
 struct Job<'a> {
     data: &'a Dataset,
     orders: Cow<'a, [Vec<u32>]>,
-    sample: &'a Sample,
+    targets: &'a Targets,
     rows: Option<&'a [u32]>,
     params: &'a Params<'a>,
+    keep: Option<KeptCandidates>,
     runtime: &'a Runtime<'a>,
 }
 
 impl<'a> Job<'a> {
+    fn new(
+        data: &'a Dataset,
+        targets: &'a Targets,
+        params: &'a Params<'a>,
+        runtime: &'a Runtime<'a>,
+    ) -> Self {
+        Self { data, orders: Cow::Borrowed(&data.orders), targets, rows: None, params, keep: None, runtime }
+    }
+
+    /// Checks the input, and hands `work` a grower and the workspace of the root.
     fn run<T: Send>(
         self,
-        work: impl for<'b> FnOnce(&mut Plan<'b>, Units, Workspace<'b>) -> Result<T> + Send,
+        work: impl for<'b> FnOnce(Grower<'b>, Workspace<'b>) -> Result<T> + Send,
     ) -> Result<T> {
-        let Self { data, orders, sample, rows, params, runtime } = self;
-        sample.check(data.n_rows)?;
-        params.check(sample, data.n_features())?;
-        let mut rows = rows.map_or_else(|| memory::collected(0..data.n_rows as u32), memory::copied)?;
+        let rows = self.checked_rows()?;
+        let Self { data, orders, targets, params, keep, runtime, .. } = self;
+        let (targets, units) = Units::normalize(targets, params.objective.node_values())?;
+        let params =
+            &Params { objective: params.objective.in_unit_of_weight(units.weight), ..params.clone() };
+        let plan = Plan::new(
+            data,
+            TrainingSet { orders: &orders, targets: &targets, rows: &rows },
+            params,
+            keep,
+            runtime,
+        )?;
+        runtime.run(if params.is_serial() { 0 } else { 4 * data.cells() }, || {
+            let packs_weights = plan.children_inherit() && plan.missing != MissingRule::Spread;
+            let format = EntryFormat::new(data.n_rows, &targets, packs_weights);
+            let space = Workspace::new(
+                data,
+                targets,
+                rows,
+                format,
+                Presorted { features: &plan.presorted, orders },
+                runtime,
+            )?;
+            work(Grower::new(&plan, units)?, space)
+        })
+    }
+
+    /// The rows that have weight, in rising order.
+    fn checked_rows(&self) -> Result<Vec<u32>> {
+        let n_rows = self.data.n_rows;
+        self.targets.check(n_rows)?;
+        self.params.check(self.targets, self.data.n_features())?;
+        let mut rows = self.rows.map_or_else(|| memory::collected(0..n_rows as u32), memory::copied)?;
         rows.sort_unstable();
-        let valid =
-            rows.is_sorted_by(|a, b| a < b) && rows.last().is_none_or(|&last| (last as usize) < data.n_rows);
-        ensure!(valid, "rows must be distinct and below {}", data.n_rows);
-        if let Some(weights) = &sample.weights {
+        let are_valid =
+            rows.is_sorted_by(|a, b| a < b) && rows.last().is_none_or(|&last| (last as usize) < n_rows);
+        ensure!(are_valid, "rows must be distinct and below {n_rows}");
+        if let Some(weights) = &self.targets.weights {
             rows.retain(|&row| weights[row as usize] > 0.0);
         }
         ensure!(!rows.is_empty(), "there are no rows to grow a tree on");
-        let (sample, units) = Units::normalize(sample, params.objective)?;
-        let params = &Params { objective: units.scaled(params.objective), ..params.clone() };
-        let mut plan = Plan::new(data, &orders, &sample, &rows, params, runtime)?;
-        runtime.run(if params.is_serial() { 0 } else { 4 * data.cells() }, || {
-            let space = Workspace::new(&plan, orders, sample, rows)?;
-            work(&mut plan, units, space)
-        })
+        Ok(rows)
     }
 }

@@ -1,21 +1,24 @@
 //! Rules that the caller adds to the limits on growth.
 
 use super::Split;
-use super::finish::Units;
-use crate::split::{Plan, Span, Workspace};
-use crate::tree::{Node, Parts};
-use crate::{Result, memory};
+use super::grower::{Grower, OpenNode};
+use crate::Result;
+use crate::tree::{Node, TreeArrays};
+use crate::workspace::{Span, Workspace};
 
 /// A node as a stopping rule sees it.
 pub struct NodeView {
     /// Tells this node from all others in the tree.
     pub key: u64,
+    /// The root's is 0.
     pub depth: usize,
+    /// Its size and impurity.
     pub node: Node,
     /// What the node would answer as a leaf.
     pub value: Vec<f64>,
     /// Its class weights or custom statistics, or else the sums of `w`, `wy` and `wy²` for each output.
     pub sums: Vec<f64>,
+    /// Its rows of the data set.
     pub rows: Vec<u32>,
 }
 
@@ -27,30 +30,39 @@ pub trait StoppingRule: Sync {
     fn reject(&self, node: NodeView, split: &Split, children: Vec<Option<NodeView>>) -> Result<bool>;
 }
 
-impl NodeView {
-    pub(super) fn new(
-        (plan, units): (&Plan, Units),
-        (key, depth): (u64, usize),
-        (node, sums): (Node, &[f64]),
-        (space, span): (&Workspace, &Span),
-    ) -> Result<Self> {
-        let mut parts =
-            Parts { nodes: vec![node], values: sums.to_vec(), width: sums.len(), ..Parts::default() };
-        units.finish(plan, &mut parts, vec![node.weight])?;
-        let rows = memory::collected(space.rows(span).map(|row| space.origin(row)))?;
-        let mut sums: Vec<f64> = sums.iter().map(|sum| sum * units.weight).collect();
-        if units.has_means {
-            let sample = &space.sample;
-            let moment = |output: usize, power: i32| {
-                let terms = space.rows(span).map(|row| {
-                    sample.weight(row) * (sample.values_of(row)[output] * units.value).powi(power)
-                });
-                units.weight * terms.sum::<f64>()
-            };
-            sums = (0..sample.n_values)
-                .flat_map(|output| [0, 1, 2].map(|power| moment(output, power)))
-                .collect();
-        }
-        Ok(Self { key, depth, node: parts.nodes[0], value: parts.values, sums, rows })
+impl Grower<'_> {
+    pub fn view(&self, node: &OpenNode, space: &Workspace) -> Result<NodeView> {
+        let (leaf, sums) = (self.arrays.nodes[node.id], self.arrays.value(node.id));
+        let mut answered = TreeArrays {
+            nodes: vec![leaf],
+            values: sums.to_vec(),
+            width: sums.len(),
+            ..TreeArrays::default()
+        };
+        self.units.sums_to_answers(self.plan, &mut answered, vec![leaf.weight])?;
+        let sums =
+            if self.plan.node_values.are_answers() { self.moments(space, &node.span) } else { sums.to_vec() };
+        Ok(NodeView {
+            key: node.place.path,
+            depth: node.place.depth,
+            node: answered.nodes[0],
+            value: answered.values,
+            sums: sums.into_iter().map(|sum| sum * self.units.weight).collect(),
+            rows: space.dataset_rows(&node.span)?,
+        })
+    }
+
+    /// The sums of `w`, `wy` and `wy²` for each output.
+    fn moments(&self, space: &Workspace, span: &Span) -> Vec<f64> {
+        let targets = &space.targets;
+        let moment = |output: usize, power: i32| -> f64 {
+            space
+                .rows(span)
+                .map(|row| {
+                    targets.weight(row) * (targets.values_of(row)[output] * self.units.value).powi(power)
+                })
+                .sum()
+        };
+        (0..targets.n_values).flat_map(|output| [0, 1, 2].map(|power| moment(output, power))).collect()
     }
 }

@@ -1,9 +1,11 @@
 //! A node's size, sums and impurity, from its rows.
 
+use crate::plan::Plan;
 use crate::simd::staged;
-use crate::split::{Plan, Span, Workspace};
+use crate::stats::{NodeValues, WeightedValue, middle_quantile};
 use crate::tree::Node;
-use crate::{Objective, Result, memory};
+use crate::workspace::{Span, Workspace};
+use crate::{Result, memory};
 
 pub struct Summary {
     pub node: Node,
@@ -11,99 +13,139 @@ pub struct Summary {
     pub is_pure: bool,
 }
 
-/// Writes a node's class weights, its means or medians, or the sums of its custom statistics.
+/// Writes a node's class weights, its means or medians, or the sums of its custom statistics. `sums` start at zero.
 pub fn summarize(plan: &Plan, space: &Workspace, span: &Span, sums: &mut [f64]) -> Result<Summary> {
-    let (sample, rows, packing) = (&*space.sample, space.rows(span), space.packing);
-    let (n_samples, entries) = (rows.len() as u32, &space.entries[span.rows.clone()]);
-    if sample.n_values == 0 {
-        let count = |entry| if packing.has_weight() { packing.weight(entry) } else { 1 };
-        if !packing.has_class {
-            rows.for_each(|row| sample.for_each_class(row, |class| sums[class] += sample.weight(row)));
-        } else if !space.has_counts() {
-            let read = |entry| (packing.class(entry) as usize, sample.weight(packing.row(entry)));
-            staged(entries, read, |(class, weight)| sums[class] += weight);
-        } else if let [first, second] = sums {
-            *second = entries.iter().map(|&entry| packing.class(entry) * count(entry)).sum::<u32>().into();
-            *first = f64::from(entries.iter().map(|&entry| count(entry)).sum::<u32>()) - *second;
-        } else {
-            staged(
-                entries,
-                |entry| (packing.class(entry) as usize, count(entry)),
-                |(class, count)| sums[class] += f64::from(count),
-            );
-        }
-        return Ok(of_classes(plan, space, n_samples, sums));
+    if space.targets.n_values == 0 {
+        add_up_classes(space, span, sums);
+        return Ok(summarize_classes(plan, space, span.rows.len(), sums));
     }
-    let (first, mut weight, mut impurity) = (packing.row(entries[0]), 0.0, 0.0);
+    let (mut weight, mut cost) = (0.0, 0.0);
     for (column, sum) in sums.iter_mut().enumerate() {
-        let value = |row: usize| sample.values[row * sample.n_values + column];
-        let moments = |origin: f64| {
-            let terms = |weight: f64, offset: f64| [weight, weight * offset, weight * offset * offset];
-            match &sample.weights {
-                Some(weights) => space.sum(span, |row| terms(weights[row], value(row) - origin)),
-                None => space.sum(span, |row| terms(1.0, value(row) - origin)),
-            }
-        };
-        // Offsets from one of the values keep a constant target's mean exact.
-        let is_custom = plan.custom().is_some();
-        let mut origin = if is_custom { 0.0 } else { value(first) };
-        let [mut total, mut offsets, mut squares] = moments(origin);
-        if sample.weights.is_some() && !is_custom && squares - offsets * (offsets / total) < 1e-7 * squares {
-            // A light row can lie any distance from the mean, which would cost the mean its digits.
-            origin = value(sample.heaviest(rows.clone()));
-            [total, offsets, squares] = moments(origin);
-        }
-        let (mean, spread) = (origin + offsets / total, squares - offsets * (offsets / total));
-        let cost = |loss: &dyn Fn(f64) -> f64| {
-            rows.clone().map(|row| sample.weight(row) * loss(value(row))).sum::<f64>()
-        };
-        let node_cost;
-        (*sum, node_cost) = match plan.params.objective {
-            Objective::Custom(_) => (offsets, f64::NAN),
-            Objective::AbsoluteError => {
-                let median = median(
-                    memory::collected(rows.clone().map(|row| (value(row), sample.weight(row))))?,
-                    total,
-                );
-                (median, cost(&|value| (value - median).abs()))
-            }
-            Objective::Poisson => (
-                mean,
-                cost(&|value| if value > 0.0 { value * (value / mean).ln() - (value - mean) } else { mean })
-                    .max(0.0),
-            ),
-            // If the origin is far from the mean, the subtraction has lost too many digits.
-            _ if spread < 1e-3 * squares => (mean, cost(&|value| (value - origin - offsets / total).powi(2))),
-            _ => (mean, spread),
-        };
-        (weight, impurity) = (total, impurity + node_cost);
+        let summary = Values { space, span, column }.summarize(plan)?;
+        *sum = summary.sum;
+        weight = summary.weight;
+        cost += summary.cost;
     }
-    let one_class =
-        !sample.labels.is_empty() && rows.clone().all(|row| sample.labels_of(row) == sample.labels_of(first));
-    let is_pure =
-        one_class || rows.skip(1).all(|row| sample.values_of(row).iter().eq(sample.values_of(first)));
-    Ok(Summary { node: Node::leaf(n_samples, weight, impurity / (weight * sums.len() as f64)), is_pure })
+    let node = Node::leaf(span.rows.len() as u32, weight, cost / (weight * sums.len() as f64));
+    Ok(Summary { node, is_pure: has_one_target(space, span) })
 }
 
 /// The summary of a node with these class weights.
-pub fn of_classes(plan: &Plan, space: &Workspace, n_samples: u32, sums: &[f64]) -> Summary {
-    let weight = sums[..space.sample.n_classes[0]].iter().sum();
-    let is_pure = sums.iter().filter(|sum| **sum > 0.0).count() == space.sample.n_classes.len();
-    let impurity = if is_pure { 0.0 } else { plan.builtin.of(sums, weight) };
-    Summary { node: Node::leaf(n_samples, weight, impurity), is_pure }
+pub fn summarize_classes(plan: &Plan, space: &Workspace, n_rows: usize, class_weights: &[f64]) -> Summary {
+    let weight = class_weights[..space.targets.n_classes[0]].iter().sum();
+    let is_pure = class_weights.iter().filter(|class| **class > 0.0).count() == space.targets.n_classes.len();
+    let impurity = if is_pure { 0.0 } else { plan.criterion.class_impurity(class_weights, weight) };
+    Summary { node: Node::leaf(n_rows as u32, weight, impurity), is_pure }
 }
 
-/// The middle of the values that minimise the weighted absolute error.
-fn median(mut values: Vec<(f64, f64)>, weight: f64) -> f64 {
-    values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let first_reaching = |goal: f64| {
-        let mut passed = 0.0;
-        let found = values.iter().find(|value| {
-            passed += value.1;
-            passed >= goal
-        });
-        found.unwrap_or(&values[values.len() - 1]).0
-    };
-    let slack = 1e-12 * weight;
-    first_reaching(0.5 * weight - slack).midpoint(first_reaching(0.5 * weight + slack))
+fn add_up_classes(space: &Workspace, span: &Span, sums: &mut [f64]) {
+    let (targets, format, entries) = (&*space.targets, space.format, space.entries_of(span));
+    let count = |entry| if format.has_weight() { format.weight(entry) } else { 1 };
+    if !format.has_class {
+        space
+            .rows(span)
+            .for_each(|row| targets.for_each_class(row, |class| sums[class] += targets.weight(row)));
+    } else if !space.has_whole_counts() {
+        let read = |entry| (format.class(entry) as usize, targets.weight(format.row(entry)));
+        staged(entries, read, |(class, weight)| sums[class] += weight);
+    } else if let [first, second] = sums {
+        *second = entries.iter().map(|&entry| format.class(entry) * count(entry)).sum::<u32>().into();
+        *first = f64::from(entries.iter().map(|&entry| count(entry)).sum::<u32>()) - *second;
+    } else {
+        let read = |entry| (format.class(entry) as usize, count(entry));
+        staged(entries, read, |(class, count)| sums[class] += f64::from(count));
+    }
+}
+
+fn has_one_target(space: &Workspace, span: &Span) -> bool {
+    let (targets, mut rows) = (&*space.targets, space.rows(span));
+    let first = rows.next().expect("a node has rows");
+    let has_one_class = !targets.labels.is_empty()
+        && rows.clone().all(|row| targets.labels_of(row) == targets.labels_of(first));
+    has_one_class || rows.all(|row| targets.values_of(row).iter().eq(targets.values_of(first)))
+}
+
+/// One column of a node's values.
+#[derive(Clone, Copy)]
+struct Values<'a> {
+    space: &'a Workspace<'a>,
+    span: &'a Span,
+    column: usize,
+}
+
+struct ColumnSummary {
+    weight: f64,
+    /// The mean, the median or the sum.
+    sum: f64,
+    /// Impurity times weight.
+    cost: f64,
+}
+
+/// Weighted sums of the values' offsets from an origin.
+struct Offsets {
+    origin: f64,
+    weight: f64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Offsets {
+    /// The squares about the mean.
+    fn centred_squares(&self) -> f64 {
+        self.squares - self.sum * (self.sum / self.weight)
+    }
+}
+
+impl Values<'_> {
+    #[inline(always)]
+    fn value(self, row: usize) -> f64 {
+        self.space.targets.values[row * self.space.targets.n_values + self.column]
+    }
+
+    #[inline(always)]
+    fn offsets(self, origin: f64) -> Offsets {
+        let terms = |weight: f64, offset: f64| [weight, weight * offset, weight * offset * offset];
+        let [weight, sum, squares] = match &self.space.targets.weights {
+            Some(weights) => self.space.sum(self.span, |row| terms(weights[row], self.value(row) - origin)),
+            None => self.space.sum(self.span, |row| terms(1.0, self.value(row) - origin)),
+        };
+        Offsets { origin, weight, sum, squares }
+    }
+
+    fn total_loss(self, loss: impl Fn(f64) -> f64) -> f64 {
+        self.space.rows(self.span).map(|row| self.space.targets.weight(row) * loss(self.value(row))).sum()
+    }
+
+    #[inline(always)]
+    fn summarize(self, plan: &Plan) -> Result<ColumnSummary> {
+        let (targets, rows) = (&*self.space.targets, self.space.rows(self.span));
+        let is_custom = plan.node_values == NodeValues::Custom;
+        // Offsets from one of the values keep a constant target's mean exact.
+        let first = self.space.format.row(self.space.entries[self.span.rows.start]);
+        let mut offsets = self.offsets(if is_custom { 0.0 } else { self.value(first) });
+        if is_custom {
+            return Ok(ColumnSummary { weight: offsets.weight, sum: offsets.sum, cost: f64::NAN });
+        }
+        if targets.weights.is_some() && offsets.centred_squares() < 1e-7 * offsets.squares {
+            // A light row can lie any distance from the mean, which would cost the mean its digits.
+            offsets = self.offsets(self.value(targets.heaviest(rows.clone())));
+        }
+        let mean_offset = offsets.sum / offsets.weight;
+        let answer = if plan.node_values == NodeValues::Medians {
+            let weighted =
+                rows.map(|row| WeightedValue { value: self.value(row), weight: targets.weight(row) });
+            middle_quantile(&mut memory::collected(weighted)?, 0.5)
+        } else {
+            offsets.origin + mean_offset
+        };
+        let cost = match plan.criterion.row_loss() {
+            Some(loss) => self.total_loss(|value| loss(value, answer)).max(0.0),
+            // If the origin is far from the mean, the subtraction has lost too many digits.
+            None if offsets.centred_squares() < 1e-3 * offsets.squares => {
+                self.total_loss(|value| (value - offsets.origin - mean_offset).powi(2))
+            }
+            None => offsets.centred_squares(),
+        };
+        Ok(ColumnSummary { weight: offsets.weight, sum: answer, cost })
+    }
 }

@@ -1,6 +1,6 @@
 //! Growth to full depth, on both sides of every size in [`crate::tuning`].
 
-use crate::criterion::{Batch, Criterion, Traits};
+use crate::criterion::{Batch, BatchCriterion, Capabilities};
 use crate::testing::{Greedy, Problem, Shape, Weights, assert_same_tree};
 use crate::{Algorithm, Matrix, Objective, Params, Result, Runtime, Simd, Strategy};
 
@@ -9,9 +9,9 @@ struct CustomGini {
     concave: bool,
 }
 
-impl Criterion for CustomGini {
-    fn traits(&self) -> Traits {
-        Traits { impurity: true, concave: self.concave, parallel: true, ..Traits::default() }
+impl BatchCriterion for CustomGini {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { impurity: true, concave: self.concave, parallel: true, ..Capabilities::default() }
     }
 
     fn impurity(&self, nodes: Batch) -> Result<Vec<f64>> {
@@ -34,7 +34,7 @@ fn shapes(sizes: &[usize], n_classes: usize, n_outputs: usize) -> Vec<Shape> {
 
 fn assert_every_path_gives(expected: &crate::Tree, problem: &Problem, params: &Params) {
     let mut portable = Runtime::default();
-    portable.simd = Simd::Portable;
+    portable.simd = Simd::PORTABLE;
     for runtime in [portable, Runtime::new(3, None)] {
         assert_same_tree(&problem.grow(params, &runtime), expected);
     }

@@ -1,7 +1,7 @@
 //! The area under the ROC curve of every cost-complexity subtree.
 
 use super::cross_validation::Stages;
-use super::evidence::Evidence;
+use super::pruning_set::PruningSet;
 use crate::error::ensure;
 use crate::{Result, Tree, memory};
 
@@ -34,13 +34,13 @@ impl WeightByRank {
     }
 }
 
-/// The AUC on the evidence of the tree pruned at each alpha, or NaN if it lacks one of the two classes.
-pub fn auc_by_alpha(tree: &Tree, evidence: &Evidence, alphas: &[f64]) -> Result<Vec<f64>> {
-    ensure!(evidence.n_classes()? == 2, "the AUC needs two classes");
-    let (stages, sample) = (Stages::new(tree)?, evidence.sample);
+/// The AUC on the pruning set of the tree pruned at each alpha, or NaN if it lacks one of the two classes.
+pub fn auc_by_alpha(tree: &Tree, pruning_set: &PruningSet, alphas: &[f64]) -> Result<Vec<f64>> {
+    ensure!(pruning_set.n_classes()? == 2, "the AUC needs two classes");
+    let (stages, targets) = (Stages::new(tree)?, pruning_set.targets);
     let (mut changes, mut scores) = (Vec::new(), Vec::new());
-    stages.for_each_answer(evidence, |row, range, answer| {
-        let (score, weight, class) = (answer[1] + 0.0, sample.weight(row), sample.labels[row] as usize);
+    stages.for_each_answer(pruning_set, |row, range, answer| {
+        let (score, weight, class) = (answer[1] + 0.0, targets.weight(row), targets.labels[row] as usize);
         memory::push(&mut scores, score)?;
         memory::push(&mut changes, Change { stage: range.start, score, weight, class })?;
         memory::push(&mut changes, Change { stage: range.end, score, weight: -weight, class })
@@ -56,7 +56,7 @@ pub fn auc_by_alpha(tree: &Tree, evidence: &Evidence, alphas: &[f64]) -> Result<
     let mut by_stage: Vec<f64> = memory::zeroed(stages.count())?;
     let mut rest = &changes[..];
     for (stage, result) in by_stage.iter_mut().enumerate() {
-        evidence.runtime.check()?;
+        pruning_set.runtime.check()?;
         let now = rest.split_off(..rest.partition_point(|change| change.stage == stage)).unwrap_or_default();
         for change in now {
             let rank = scores.partition_point(|&score| score < change.score);
@@ -69,10 +69,10 @@ pub fn auc_by_alpha(tree: &Tree, evidence: &Evidence, alphas: &[f64]) -> Result<
         *result = concordant;
     }
     let mut totals = [0.0; 2];
-    evidence
+    pruning_set
         .rows
         .iter()
-        .for_each(|&row| totals[sample.labels[row as usize] as usize] += sample.weight(row as usize));
+        .for_each(|&row| totals[targets.labels[row as usize] as usize] += targets.weight(row as usize));
     let pairs = if totals.contains(&0.0) { f64::NAN } else { totals[0] * totals[1] };
     memory::collected(alphas.iter().map(|&alpha| by_stage[stages.at(alpha)] / pairs))
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::evidence::Evidence;
 use super::metric::likeliest;
+use super::pruning_set::PruningSet;
 use super::{Metric, WeakestLinks};
 use crate::error::ensure;
 use crate::{Result, Tree, memory};
@@ -31,14 +31,14 @@ impl<'a> Stages<'a> {
     /// Calls `visit(row, stages, answer)` for each answer that a row gets, with the stages that give it.
     pub fn for_each_answer(
         &self,
-        evidence: &Evidence,
+        pruning_set: &PruningSet,
         mut visit: impl FnMut(usize, Range<usize>, &[f64]) -> Result<()>,
     ) -> Result<()> {
         let (tree, parents) = (self.tree, self.tree.parents()?);
-        evidence.check_loss(tree)?;
+        pruning_set.check_loss(tree)?;
         let collapses_at = |node: usize| self.links.steps[parents[node] as usize] as usize + 1;
         let (mut answering, mut blend) = (Vec::new(), vec![0.0; tree.width]);
-        evidence.route(tree, |row, ends| {
+        pruning_set.route(tree, |row, ends| {
             answering.clear();
             answering.extend_from_slice(ends);
             let mut first = 0;
@@ -73,21 +73,21 @@ impl<'a> Stages<'a> {
     /// a row adds to, and the amount.
     fn means(
         &self,
-        evidence: &Evidence,
+        pruning_set: &PruningSet,
         alphas: &[f64],
         width: usize,
         term: impl Fn(usize, &[f64]) -> (usize, f64),
     ) -> Result<Vec<f64>> {
         // At first each stage holds its difference from the stage before.
         let mut sums: Vec<f64> = memory::zeroed((self.count() + 1) * width)?;
-        self.for_each_answer(evidence, |row, stages, answer| {
+        self.for_each_answer(pruning_set, |row, stages, answer| {
             let (place, amount) = term(row, answer);
-            sums[stages.start * width + place] += evidence.sample.weight(row) * amount;
-            sums[stages.end * width + place] -= evidence.sample.weight(row) * amount;
+            sums[stages.start * width + place] += pruning_set.targets.weight(row) * amount;
+            sums[stages.end * width + place] -= pruning_set.targets.weight(row) * amount;
             Ok(())
         })?;
         (width..sums.len()).for_each(|at| sums[at] += sums[at - width]);
-        let total: f64 = evidence.rows.iter().map(|&row| evidence.sample.weight(row as usize)).sum();
+        let total: f64 = pruning_set.rows.iter().map(|&row| pruning_set.targets.weight(row as usize)).sum();
         let mut means = memory::reserved(alphas.len() * width)?;
         for &alpha in alphas {
             means.extend(sums[self.at(alpha) * width..][..width].iter().map(|sum| sum.max(0.0) / total));
@@ -96,20 +96,25 @@ impl<'a> Stages<'a> {
     }
 }
 
-/// The mean loss on the evidence of the tree pruned at each alpha. An alpha of 0 prunes nothing.
-pub fn losses_by_alpha(tree: &Tree, evidence: &Evidence, metric: Metric, alphas: &[f64]) -> Result<Vec<f64>> {
-    let sample = evidence.sample;
+/// The mean loss on the pruning set of the tree pruned at each alpha. An alpha of 0 prunes nothing.
+pub fn losses_by_alpha(
+    tree: &Tree,
+    pruning_set: &PruningSet,
+    metric: Metric,
+    alphas: &[f64],
+) -> Result<Vec<f64>> {
+    let targets = pruning_set.targets;
     ensure!(
-        metric.is_for_classes() != sample.n_classes.is_empty(),
+        metric.is_for_classes() != targets.n_classes.is_empty(),
         "this metric is for another kind of target"
     );
-    Stages::new(tree)?.means(evidence, alphas, 1, |row, answer| (0, metric.loss(sample, row, answer)))
+    Stages::new(tree)?.means(pruning_set, alphas, 1, |row, answer| (0, metric.loss(targets, row, answer)))
 }
 
 /// For each alpha and class, the share of the weight that is given that class wrongly, and then rightly.
-pub fn predictions_by_alpha(tree: &Tree, evidence: &Evidence, alphas: &[f64]) -> Result<Vec<f64>> {
-    Stages::new(tree)?.means(evidence, alphas, 2 * evidence.n_classes()?, |row, answer| {
+pub fn predictions_by_alpha(tree: &Tree, pruning_set: &PruningSet, alphas: &[f64]) -> Result<Vec<f64>> {
+    Stages::new(tree)?.means(pruning_set, alphas, 2 * pruning_set.n_classes()?, |row, answer| {
         let class = likeliest(answer);
-        (2 * class + usize::from(class == evidence.sample.labels[row] as usize), 1.0)
+        (2 * class + usize::from(class == pruning_set.targets.labels[row] as usize), 1.0)
     })
 }

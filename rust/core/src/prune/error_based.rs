@@ -1,13 +1,12 @@
 //! C4.5's error-based pruning, with subtree raising.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
-use super::evidence::{Counts, Evidence, errors};
-use crate::criterion::{Batch, Builtin, Criterion, impurities};
+use super::pruning_set::{Counts, ErrorCount, PruningSet, errors};
+use crate::criterion::{Batch, Setup, impurities};
 use crate::error::ensure;
-use crate::params::C45_EPSILON;
-use crate::tree::{Node, Parts, SPREAD};
+use crate::splitter::c45::EPSILON;
+use crate::tree::{BranchRows, Node, TreeArrays, WeightedRow, divide_rows};
 use crate::{Objective, Result, Tree, memory};
 
 /// A simpler tree wins unless it is expected to make this many more errors.
@@ -23,8 +22,9 @@ pub struct Confidence {
 }
 
 impl Confidence {
-    fn estimate(self, (weight, errors): (f64, f64)) -> f64 {
-        if weight < C45_EPSILON { 0.0 } else { errors + self.added(weight, errors) }
+    fn estimate(self, tally: ErrorCount) -> f64 {
+        let ErrorCount { weight, errors } = tally;
+        if weight < EPSILON { 0.0 } else { errors + self.added(weight, errors) }
     }
 
     fn added(self, weight: f64, errors: f64) -> f64 {
@@ -41,34 +41,11 @@ impl Confidence {
     }
 }
 
-/// Rows with the weights that they have at some node.
-type Rows = Vec<(u32, f64)>;
-
-/// The rows of one branch. Those that are spread over all branches are shared until it needs them.
-struct Branch {
-    known: Rows,
-    missing: Rc<Rows>,
-    share: f64,
-}
-
-impl Branch {
-    fn whole(rows: Rows) -> Self {
-        Self { known: rows, missing: Rc::default(), share: 0.0 }
-    }
-
-    fn into_rows(self) -> Result<Rows> {
-        let mut rows = self.known;
-        if self.share > C45_EPSILON {
-            rows.try_reserve(self.missing.len())?;
-            rows.extend(self.missing.iter().map(|&(row, weight)| (row, weight * self.share)));
-        }
-        Ok(rows)
-    }
-}
+type Rows = Vec<WeightedRow>;
 
 enum Task {
     /// Count these rows at a node and hand them down.
-    Enter(usize, Branch),
+    Enter(usize, BranchRows),
     /// Prune a node whose children have been pruned.
     Decide(usize),
     /// Free the rows of a node whose parent has kept its own.
@@ -76,18 +53,18 @@ enum Task {
 }
 
 /// `raising` names the objective that the tree was grown by, with which raised subtrees are
-/// described afresh; the evidence must then be the training rows. `None` raises nothing.
+/// described afresh; the pruning set must then be the training rows. `None` raises nothing.
 pub fn error_based(
     tree: &Tree,
-    evidence: &Evidence,
+    pruning_set: &PruningSet,
     confidence: Confidence,
     raising: Option<Objective>,
 ) -> Result<Tree> {
-    ensure!(evidence.matrix.shape().1 == tree.n_features, "the tree was grown on other features");
-    let (n_nodes, width) = (tree.nodes.len(), evidence.n_classes()?);
+    ensure!(pruning_set.matrix.shape().1 == tree.n_features, "the tree was grown on other features");
+    let (n_nodes, width) = (tree.nodes.len(), pruning_set.n_classes()?);
     let mut pruner = Pruner {
         tree: tree.copied()?,
-        evidence,
+        pruning_set,
         confidence,
         counts: Counts { sums: memory::zeroed(n_nodes * width)?, width },
         estimates: memory::zeroed(n_nodes)?,
@@ -96,11 +73,15 @@ pub fn error_based(
         raised: memory::zeroed(n_nodes)?,
         spreads: false,
     };
-    let all =
-        memory::collected(evidence.rows.iter().map(|&row| (row, evidence.sample.weight(row as usize))))?;
-    let mut tasks = vec![Task::Enter(0, Branch::whole(all))];
+    let all = memory::collected(
+        pruning_set
+            .rows
+            .iter()
+            .map(|&row| WeightedRow { row, weight: pruning_set.targets.weight(row as usize) }),
+    )?;
+    let mut tasks = vec![Task::Enter(0, BranchRows::whole(all))];
     while let Some(task) = tasks.pop() {
-        evidence.runtime.check()?;
+        pruning_set.runtime.check()?;
         match task {
             Task::Enter(id, branch) => pruner.enter(id, branch.into_rows()?, &mut tasks)?,
             Task::Release(id) => pruner.rows[id] = Rows::new(),
@@ -114,8 +95,8 @@ pub fn error_based(
 }
 
 struct Pruner<'a, 'e> {
-    tree: Parts,
-    evidence: &'a Evidence<'e>,
+    tree: TreeArrays,
+    pruning_set: &'a PruningSet<'e>,
     confidence: Confidence,
     counts: Counts,
     /// The estimated errors of each pruned subtree.
@@ -131,35 +112,19 @@ struct Pruner<'a, 'e> {
 
 impl Pruner<'_, '_> {
     fn class_weights(&self, rows: &Rows, sums: &mut [f64]) {
-        rows.iter()
-            .for_each(|&(row, weight)| sums[self.evidence.sample.labels[row as usize] as usize] += weight);
+        rows.iter().for_each(|&WeightedRow { row, weight }| {
+            sums[self.pruning_set.targets.labels[row as usize] as usize] += weight
+        });
     }
 
     /// Each branch's rows, and whether any went down several. Rows that stay at the node are dropped.
-    fn divide(&self, id: usize, rows: &Rows) -> Result<(Vec<Branch>, bool)> {
+    fn divide(&self, id: usize, rows: &Rows) -> Result<(Vec<BranchRows>, bool)> {
         let node = &self.tree.nodes[id];
-        let branch = |row: &(u32, f64)| {
-            self.tree.branch(node, self.evidence.matrix.get(row.0 as usize, node.feature as usize))
-        };
-        let (mut branches, mut missing) =
-            (memory::collected((0..node.n_children).map(|_| Rows::new()))?, Rows::new());
-        for row in rows {
-            let list = match branch(row) {
-                SPREAD => &mut missing,
-                ..0 => continue,
-                branch => &mut branches[branch as usize],
-            };
-            memory::push(list, *row)?;
-        }
-        let weight = |rows: &Rows| rows.iter().map(|row| row.1).sum::<f64>();
-        let spreads = !missing.is_empty();
-        let known_weight: f64 = if spreads { branches.iter().map(weight).sum() } else { 0.0 };
-        let (missing, even_share) = (Rc::new(missing), 1.0 / branches.len() as f64);
-        let branch = |known: Rows| {
-            let share = if known_weight < C45_EPSILON { even_share } else { weight(&known) / known_weight };
-            Branch { known, missing: Rc::clone(&missing), share }
-        };
-        Ok((memory::collected(branches.into_iter().map(branch))?, spreads))
+        let branch_of =
+            |row: usize| self.tree.branch(node, self.pruning_set.matrix.get(row, node.feature as usize));
+        let branches = divide_rows(rows.iter().copied(), node.n_children as usize, branch_of)?;
+        let spreads = branches[0].has_spread_rows();
+        Ok((branches, spreads))
     }
 
     fn enter(&mut self, id: usize, rows: Rows, tasks: &mut Vec<Task>) -> Result<()> {
@@ -187,9 +152,9 @@ impl Pruner<'_, '_> {
 
     fn decide(&mut self, id: usize, raising: bool, tasks: &mut Vec<Task>) -> Result<()> {
         let children: Vec<usize> = self.tree.children_of(id).iter().map(|&child| child as usize).collect();
-        let weight = |child: usize| self.counts.errors(child).0;
+        let weight = |child: usize| self.counts.errors(child).weight;
         let heaviest = children.iter().fold(children[0], |best, &child| {
-            if weight(best) - weight(child) < C45_EPSILON { child } else { best }
+            if weight(best) - weight(child) < EPSILON { child } else { best }
         });
         let mut rows = std::mem::take(&mut self.rows[heaviest]);
         let n_own = rows.len();
@@ -217,13 +182,13 @@ impl Pruner<'_, '_> {
             };
             as_raised = estimate.expect("counting afresh always succeeds");
         }
-        let at_most = |a: f64, b: f64| a - (b + SLACK) < C45_EPSILON;
+        let at_most = |a: f64, b: f64| a - (b + SLACK) < EPSILON;
         let old = self.tree.nodes[id];
         if at_most(as_leaf, as_subtree) && at_most(as_leaf, as_raised) {
             self.tree.nodes[id] = Node::leaf(old.n_samples, old.weight, old.impurity);
         } else if at_most(as_raised, as_subtree) {
             (self.tree.nodes[id], self.raised[id]) = (self.tree.nodes[heaviest], true);
-            tasks.push(Task::Enter(id, Branch::whole(rows)));
+            tasks.push(Task::Enter(id, BranchRows::whole(rows)));
             return Ok(());
         } else {
             self.estimates[id] = as_subtree;
@@ -236,14 +201,14 @@ impl Pruner<'_, '_> {
     /// Adding fails if it spreads a row.
     fn estimate_with(&self, top: usize, rows: Rows, adding: bool) -> Result<Option<f64>> {
         let mut estimate = if adding { self.estimates[top] } else { 0.0 };
-        let (mut pending, mut sums) = (vec![(top, Branch::whole(rows))], vec![0.0; self.counts.width]);
+        let (mut pending, mut sums) = (vec![(top, BranchRows::whole(rows))], vec![0.0; self.counts.width]);
         while let Some((id, branch)) = pending.pop() {
             let rows = branch.into_rows()?;
             if rows.is_empty() {
                 continue;
             }
             if rows.len() > 1000 {
-                self.evidence.runtime.check()?;
+                self.pruning_set.runtime.check()?;
             }
             if self.tree.nodes[id].is_leaf() {
                 if adding {
@@ -279,23 +244,28 @@ impl Pruner<'_, '_> {
         if sources.is_empty() {
             return Ok(());
         }
-        let builtin = Builtin::new(objective, 1);
-        let criterion: &dyn Criterion =
-            if let Objective::Custom(custom) = objective { custom } else { &builtin };
+        let setup =
+            Setup { targets: self.pruning_set.targets, n_rows: 0, needs_counts: false, may_skip_cuts: false };
+        let criterion = objective.criterion(setup)?;
+        let criterion = criterion.batched();
         let sums: Vec<f64> = sources.values().flat_map(|&source| self.counts.of(source)).copied().collect();
         let batch = || {
-            Batch::from_rows(&sums, sources.values().map(|&source| self.counts.errors(source).0).collect())
+            Batch::from_rows(
+                &sums,
+                sources.values().map(|&source| self.counts.errors(source).weight).collect(),
+            )
         };
         let (values, width) = (criterion.values(batch()?)?, self.tree.width);
         ensure!(values.len() == sources.len() * width, "the criterion did not give a value for each node");
-        let scores = criterion.traits().impurity.then(|| impurities(criterion, batch()?)).transpose()?;
-        let unit = total_weight / self.counts.errors(0).0;
+        let scores =
+            criterion.capabilities().impurity.then(|| impurities(criterion, batch()?)).transpose()?;
+        let unit = total_weight / self.counts.errors(0).weight;
         for (index, &id) in sources.keys().enumerate().rev() {
             self.tree.values[id * width..][..width].copy_from_slice(&values[index * width..][..width]);
             let children = self.tree.children_of(id).iter().map(|&child| &self.tree.nodes[child as usize]);
             let remaining: f64 = children.map(|child| child.weight * child.impurity).sum();
             let node = &mut self.tree.nodes[id];
-            (node.n_samples, node.weight) = (self.sizes[id], unit * self.counts.errors(id).0);
+            (node.n_samples, node.weight) = (self.sizes[id], unit * self.counts.errors(id).weight);
             if let Some(scores) = &scores {
                 node.impurity = if node.n_samples > 0 { scores[index] } else { 0.0 };
                 node.gain =

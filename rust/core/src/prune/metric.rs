@@ -1,41 +1,46 @@
 //! The loss of one row, given a node's answer.
 
-use crate::Sample;
+use crate::Targets;
 
 /// A loss in the units that scikit-learn reports. Several outputs are averaged.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Metric {
+    /// Whether the likeliest class is wrong.
     ErrorRate,
     /// Summed over the classes, and halved where there are two.
     Brier,
+    /// Minus the logarithm of the true class's share.
     LogLoss,
+    /// The squared difference.
     SquaredError,
+    /// The absolute difference.
     AbsoluteError,
+    /// The Poisson deviance.
     PoissonDeviance,
 }
 
 impl Metric {
     /// The error rate for classes, or else the squared error.
-    pub fn plain(sample: &Sample) -> Self {
-        if sample.n_classes.is_empty() { Self::SquaredError } else { Self::ErrorRate }
+    pub fn plain(targets: &Targets) -> Self {
+        if targets.n_classes.is_empty() { Self::SquaredError } else { Self::ErrorRate }
     }
 
     pub(super) fn is_for_classes(self) -> bool {
         matches!(self, Self::ErrorRate | Self::Brier | Self::LogLoss)
     }
 
-    pub(super) fn loss(self, sample: &Sample, row: usize, mut answer: &[f64]) -> f64 {
+    pub(super) fn loss(self, targets: &Targets, row: usize, mut answer: &[f64]) -> f64 {
         if !self.is_for_classes() {
             let losses =
-                answer.iter().zip(sample.values_of(row)).map(|(&one, &target)| self.of_value(one, target));
+                answer.iter().zip(targets.values_of(row)).map(|(&one, &target)| self.of_value(one, target));
             return losses.sum::<f64>() / answer.len() as f64;
         }
         let mut loss = 0.0;
-        for (&label, &n_classes) in sample.labels_of(row).iter().zip(&sample.n_classes) {
+        for (&label, &n_classes) in targets.labels_of(row).iter().zip(&targets.n_classes) {
             let shares = answer.split_off(..n_classes).expect("the widths were checked");
             loss += self.of_shares(shares, label as usize);
         }
-        loss / sample.n_classes.len() as f64
+        loss / targets.n_classes.len() as f64
     }
 
     fn of_shares(self, shares: &[f64], label: usize) -> f64 {

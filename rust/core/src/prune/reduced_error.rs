@@ -1,23 +1,25 @@
 //! Reduced error pruning (Quinlan, 1987).
 
 use super::Metric;
-use super::evidence::Evidence;
-use crate::split::TIE;
+use super::pruning_set::PruningSet;
+use crate::scan::TIE;
 use crate::tree::ancestry;
 use crate::{Result, Tree, memory};
 
-/// The smallest subtree with the least loss on the evidence. A row that is spread over branches
+/// The smallest subtree with the least loss on the pruning set. A row that is spread over branches
 /// counts in each by its share.
-pub fn reduced_error(tree: &Tree, evidence: &Evidence) -> Result<Tree> {
-    evidence.check_loss(tree)?;
-    let metric = Metric::plain(evidence.sample);
+pub fn reduced_error(tree: &Tree, pruning_set: &PruningSet) -> Result<Tree> {
+    pruning_set.check_loss(tree)?;
+    let metric = Metric::plain(pruning_set.targets);
     let parents = tree.parents()?;
     let mut as_leaf: Vec<f64> = memory::zeroed(parents.len())?;
     let mut as_subtree: Vec<f64> = memory::zeroed(parents.len())?;
-    evidence.route(tree, |row, ends| {
+    pruning_set.route(tree, |row, ends| {
         for &(end, share) in ends {
             let loss = |node: usize| {
-                share * evidence.sample.weight(row) * metric.loss(evidence.sample, row, tree.value(node))
+                share
+                    * pruning_set.targets.weight(row)
+                    * metric.loss(pruning_set.targets, row, tree.value(node))
             };
             as_subtree[end] += loss(end);
             ancestry(&parents, end).for_each(|node| as_leaf[node] += loss(node));

@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use crate::split::TIE;
+use crate::scan::TIE;
 use crate::{Result, Tree, memory};
 
 /// Splits that are undone together: their worth, and the leaves that they add.
@@ -33,6 +33,7 @@ pub struct WeakestLinks {
     pub alphas: Vec<f64>,
     /// Each subtree's impurity: that of its leaves, weighted by their shares.
     pub impurities: Vec<f64>,
+    /// Each subtree's number of leaves.
     pub n_leaves: Vec<u32>,
     /// For each node, the first subtree in which it is a leaf or gone.
     pub steps: Vec<u32>,
@@ -111,6 +112,7 @@ impl WeakestLinks {
         self.alphas[1..].partition_point(|&from| from <= alpha * (1.0 + 0.5 * TIE))
     }
 
+    /// One subtree of the sequence.
     pub fn subtree(&self, tree: &Tree, step: usize) -> Result<Tree> {
         tree.collapse((0..self.steps.len()).filter(|&id| self.steps[id] as usize <= step))
     }

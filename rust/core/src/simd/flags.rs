@@ -1,10 +1,11 @@
 //! Bytes to bits.
 
-use wide::u8x16;
-
 /// The top bit of each byte.
 #[inline(always)]
 pub fn bits_of(flags: &[u8; 64]) -> u64 {
-    let parts = flags.as_chunks::<16>().0.iter().map(|part| u64::from(u8x16::new(*part).to_bitmask()));
-    parts.rev().fold(0, |bits, part| bits << 16 | part)
+    // The product gathers a word's eight top bits in its highest byte.
+    let of_word = |bytes: &[u8; 8]| {
+        (u64::from_le_bytes(*bytes) & 0x8080_8080_8080_8080).wrapping_mul(0x2_0408_1020_4081) >> 56
+    };
+    flags.as_chunks().0.iter().rev().fold(0, |bits, bytes| bits << 8 | of_word(bytes))
 }

@@ -31,30 +31,46 @@ pub static PACK: [[u32; 8]; 256] = {
     table
 };
 
-/// The instruction set in use. The choice never shows in a result.
+/// An instruction set that this processor has. The choice never shows in a result.
 #[derive(Clone, Copy, Debug)]
-pub enum Simd {
-    Portable,
-    #[cfg(target_arch = "x86_64")]
-    Avx2(pulp::x86::V3),
+pub struct Simd {
+    /// Kernels rely on this for their soundness, so only [`Self::best`] sets it.
+    has_avx2: bool,
 }
 
 impl Simd {
+    /// The instructions that every processor has.
+    pub const PORTABLE: Self = Self { has_avx2: false };
+
+    /// The fastest that this processor has.
     pub fn best() -> Self {
         #[cfg(target_arch = "x86_64")]
-        if let Some(avx2) = pulp::x86::V3::try_new() {
-            return Self::Avx2(avx2);
+        {
+            use std::is_x86_feature_detected as has;
+            Self { has_avx2: has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt") }
         }
-        Self::Portable
+        #[cfg(not(target_arch = "x86_64"))]
+        Self::PORTABLE
+    }
+
+    /// Whether AVX2 and the bit instructions that came with it may be used.
+    #[inline(always)]
+    pub fn has_avx2(self) -> bool {
+        self.has_avx2
     }
 
     /// Runs `work` compiled for this instruction set. Only what is inlined into it benefits.
     #[inline(always)]
-    pub fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
-        match self {
-            Self::Portable => work(),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2(avx2) => avx2.vectorize(work),
+    pub(crate) fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_avx2 {
+            #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+            fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+                work()
+            }
+            // SAFETY: the processor has these instructions.
+            return unsafe { with_avx2(work) };
         }
+        work()
     }
 }

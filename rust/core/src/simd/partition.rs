@@ -47,12 +47,36 @@ impl Simd {
         spare: &mut [u32],
         goes_right: impl Fn(u32) -> bool,
     ) -> usize {
-        match self {
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: the token proves that the processor has these instructions.
-            Self::Avx2(_) if entries.len() >= 16 => unsafe { avx2::partition_by(entries, spare, goes_right) },
-            _ => partition_by(entries, spare, goes_right),
+        #[cfg(target_arch = "x86_64")]
+        if self.has_avx2() && entries.len() >= 16 {
+            // SAFETY: the processor has these instructions.
+            return unsafe { avx2::partition_by(entries, spare, goes_right) };
         }
+        partition_by(entries, spare, goes_right)
+    }
+
+    /// `ranks` holds one for each entry. Overwrites its start with the entries whose rank `passes`, and
+    /// returns their number.
+    #[inline(always)]
+    pub(crate) fn select_entries(
+        self,
+        entries: &[u32],
+        ranks: &mut [u32],
+        passes: impl Fn(u32) -> bool,
+    ) -> usize {
+        let (mut n_read, mut n_kept) = (0, 0);
+        #[cfg(target_arch = "x86_64")]
+        if self.has_avx2() {
+            n_read = entries.len() / 8 * 8;
+            // SAFETY: the processor has these instructions.
+            n_kept = unsafe { avx2::select_entries(entries.as_chunks().0, ranks, &passes) };
+        }
+        for (index, &entry) in entries.iter().enumerate().skip(n_read) {
+            let rank = ranks[index];
+            ranks[n_kept] = entry;
+            n_kept += usize::from(passes(rank));
+        }
+        n_kept
     }
 }
 
@@ -96,13 +120,13 @@ impl Marks {
         spare: &mut [u32],
         marked_right: bool,
     ) {
-        match simd {
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: the token proves that the processor has these instructions.
-            Simd::Avx2(_) => unsafe { avx2::partition(self, lists, rows, spare, marked_right) },
-            Simd::Portable => lists.for_each(|list| {
-                partition_by(&mut list[rows.clone()], spare, |entry| self.has(entry) == marked_right);
-            }),
+        #[cfg(target_arch = "x86_64")]
+        if simd.has_avx2() {
+            // SAFETY: the processor has these instructions.
+            return unsafe { avx2::partition(self, lists, rows, spare, marked_right) };
+        }
+        for list in lists {
+            partition_by(&mut list[rows.clone()], spare, |entry| self.has(entry) == marked_right);
         }
     }
 }
@@ -114,19 +138,31 @@ mod avx2 {
     use super::SLACK;
     use crate::simd::{PACK, staged};
 
-    /// Packs the lanes of two masks, each in order, to two places with room for a vector.
+    /// Writes the lanes of a mask, in order, to a place with room for a vector.
     #[target_feature(enable = "avx2")]
     #[inline]
-    unsafe fn deal(items: __m256i, (left, to_left): (*mut u32, usize), (right, to_right): (*mut u32, usize)) {
-        // SAFETY: the caller vouches for the places.
+    unsafe fn store_packed(to: *mut u32, items: __m256i, mask: usize) {
+        // SAFETY: the caller vouches for the place.
         unsafe {
-            let pack = |mask: usize| {
-                _mm256_permutevar8x32_epi32(items, _mm256_loadu_si256(PACK[mask % 256].as_ptr().cast()))
-            };
-            let packed = (pack(to_left), pack(to_right));
-            _mm256_storeu_si256(left.cast(), packed.0);
-            _mm256_storeu_si256(right.cast(), packed.1);
+            let order = _mm256_loadu_si256(PACK[mask % 256].as_ptr().cast());
+            _mm256_storeu_si256(to.cast(), _mm256_permutevar8x32_epi32(items, order));
         }
+    }
+
+    #[target_feature(enable = "avx2,popcnt")]
+    pub fn select_entries(octets: &[[u32; 8]], ranks: &mut [u32], passes: impl Fn(u32) -> bool) -> usize {
+        let mut n_kept = 0;
+        for (index, octet) in octets.iter().enumerate() {
+            let own = ranks[8 * index..].first_chunk::<8>().expect("each entry has a rank");
+            let lanes: [i32; 8] = std::array::from_fn(|lane| -i32::from(passes(own[lane])));
+            // SAFETY: both arrays are a vector long, and the store ends with `own` or before it.
+            unsafe {
+                let mask = _mm256_movemask_ps(_mm256_loadu_ps(lanes.as_ptr().cast())) as usize;
+                store_packed(ranks.as_mut_ptr().add(n_kept), _mm256_loadu_si256(octet.as_ptr().cast()), mask);
+                n_kept += mask.count_ones() as usize;
+            }
+        }
+        n_kept
     }
 
     #[target_feature(enable = "avx2,popcnt")]
@@ -146,10 +182,12 @@ mod avx2 {
                 unsafe {
                     let list = entries.as_mut_ptr();
                     let items = _mm256_loadu_si256(list.add(left + right).cast());
-                    deal(items, (list.add(left), !mask), (spare.as_mut_ptr().add(right), mask));
+                    store_packed(list.add(left), items, !mask);
+                    store_packed(spare.as_mut_ptr().add(right), items, mask);
                 }
                 let n_right = mask.count_ones() as usize;
-                (left, right) = (left + 8 - n_right, right + n_right);
+                left += 8 - n_right;
+                right += n_right;
             }
         }
         let sides =
@@ -157,7 +195,8 @@ mod avx2 {
         for index in whole..entries.len() {
             (entries[left], spare[right]) = (entries[index], entries[index]);
             let side = sides >> (index - whole) & 1;
-            (left, right) = (left + 1 - side, right + side);
+            left += 1 - side;
+            right += side;
         }
         entries[left..].copy_from_slice(&spare[..right]);
         left
@@ -194,7 +233,8 @@ mod avx2 {
                 };
                 let mut write = |(items, to_right): (__m256i, usize), lanes: usize| {
                     let (to_left, to_right) = (!to_right & lanes, to_right & lanes);
-                    deal(items, (list.add(left), to_left), (spare.add(right), to_right));
+                    store_packed(list.add(left), items, to_left);
+                    store_packed(spare.add(right), items, to_right);
                     left += to_left.count_ones() as usize;
                     right += to_right.count_ones() as usize;
                 };
@@ -228,7 +268,7 @@ mod tests {
             let (marked, rest): (Vec<u32>, Vec<u32>) = entries.iter().partition(|_| rng.bool());
             let mut marks = Marks::new(row_mask).unwrap();
             marks.toggle(&marked);
-            for simd in [Simd::Portable, Simd::best()] {
+            for simd in [Simd::PORTABLE, Simd::best()] {
                 for (marked_right, sides) in [(true, [&rest[..], &marked]), (false, [&marked, &rest])] {
                     let framed =
                         |entries: &[u32]| [&[1, 2, 3], entries, &[4, 5, 6, 7, 8, 9, 10, 11]].concat();

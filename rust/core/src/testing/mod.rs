@@ -1,4 +1,4 @@
-//! Random problems and naive answers for the crate's tests. They share no code with the engine.
+//! Random problems and naive answers for the crate's tests. The answers share no code with the engine.
 
 mod naive;
 mod problem;

@@ -13,8 +13,8 @@ pub struct Greedy<'a> {
 impl Greedy<'_> {
     /// Every node counts its own rows, every split is a best one, and every leaf has to be one.
     pub fn check(&self, tree: &Tree) {
-        let sample = &self.problem.sample;
-        let all: Vec<usize> = (0..self.problem.x.nrows()).filter(|&row| sample.weight(row) > 0.0).collect();
+        let targets = &self.problem.targets;
+        let all: Vec<usize> = (0..self.problem.x.nrows()).filter(|&row| targets.weight(row) > 0.0).collect();
         let mut pending = vec![(0, all)];
         while let Some((id, rows)) = pending.pop() {
             let node = &tree.nodes[id];
@@ -70,21 +70,21 @@ impl Greedy<'_> {
     }
 
     fn costs_of_prefixes(&self, rows: &[usize]) -> Vec<f64> {
-        let sample = &self.problem.sample;
-        let n_outputs = sample.n_classes.len().max(sample.n_values);
+        let targets = &self.problem.targets;
+        let n_outputs = targets.n_classes.len().max(targets.n_values);
         let mut costs = vec![0.0; rows.len()];
         for output in 0..n_outputs {
-            let mut class_weights = vec![0.0; sample.n_classes.get(output).copied().unwrap_or(0)];
+            let mut class_weights = vec![0.0; targets.n_classes.get(output).copied().unwrap_or(0)];
             let (mut weight, mut sum, mut squares, mut logs) = (0.0, 0.0, 0.0, 0.0);
             for (at, &row) in rows.iter().enumerate() {
-                let own = sample.weight(row);
+                let own = targets.weight(row);
                 weight += own;
-                if let Some(&value) = sample.values_of(row).get(output) {
+                if let Some(&value) = targets.values_of(row).get(output) {
                     sum += own * value;
                     squares += own * value * value;
                     logs += own * value * value.ln();
                 } else {
-                    class_weights[sample.labels_of(row)[output] as usize] += own;
+                    class_weights[targets.labels_of(row)[output] as usize] += own;
                 }
                 let shares = class_weights.iter().filter(|sum| **sum > 0.0).map(|sum| sum / weight);
                 let cost = match self.objective {
@@ -105,10 +105,10 @@ impl Greedy<'_> {
     }
 
     fn absolute_error(&self, rows: &[usize], output: usize) -> f64 {
-        let sample = &self.problem.sample;
-        let value = |row: usize| sample.values_of(row)[output];
+        let targets = &self.problem.targets;
+        let value = |row: usize| targets.values_of(row)[output];
         let around =
-            |centre| rows.iter().map(|&row| sample.weight(row) * (value(row) - value(centre)).abs()).sum();
+            |centre| rows.iter().map(|&row| targets.weight(row) * (value(row) - value(centre)).abs()).sum();
         rows.iter().map(|&centre| around(centre)).fold(f64::INFINITY, f64::min)
     }
 }

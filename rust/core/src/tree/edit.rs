@@ -1,10 +1,10 @@
 //! Copies of a tree in another shape.
 
-use super::{Node, Parts, Tree};
+use super::{Level, Node, Tree, TreeArrays};
 use crate::error::ensure;
 use crate::{Result, memory};
 
-impl Parts {
+impl TreeArrays {
     /// A clone that fails if there is no memory for it.
     pub(crate) fn copied(&self) -> Result<Self> {
         Ok(Self {
@@ -95,6 +95,41 @@ impl Parts {
         Ok(())
     }
 
+    /// Appends leaves without rows, whose values are zero.
+    #[inline]
+    pub(crate) fn append_leaves(&mut self, n_leaves: usize) -> Result<()> {
+        let len = self.nodes.len() + n_leaves;
+        self.nodes.try_reserve(n_leaves)?;
+        self.nodes.resize(len, Node::leaf(0, 0.0, 0.0));
+        self.values.try_reserve(n_leaves * self.width)?;
+        self.values.resize(len * self.width, 0.0);
+        Ok(())
+    }
+
+    /// Drops the nodes from `len` on, which nothing points to.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.nodes.truncate(len);
+        self.values.truncate(len * self.width);
+    }
+
+    /// Turns a leaf into `split`, whose children are the nodes from `first_child` on.
+    #[inline]
+    pub(crate) fn set_split(
+        &mut self,
+        leaf: usize,
+        split: Node,
+        levels: &[Level],
+        first_child: usize,
+    ) -> Result<()> {
+        self.nodes[leaf] =
+            Node { first_child: self.children.len() as u32, first_level: self.levels.len() as u32, ..split };
+        self.children.try_reserve(split.n_children as usize)?;
+        self.children.extend(first_child as u32..first_child as u32 + split.n_children);
+        self.levels.try_reserve(levels.len())?;
+        self.levels.extend_from_slice(levels);
+        Ok(())
+    }
+
     /// Makes room for about this many more nodes at once, which spares a large tree its copies.
     pub(crate) fn reserve(&mut self, n_nodes: usize) -> Result<()> {
         memory::reserve(&mut self.nodes, n_nodes)?;
@@ -127,14 +162,14 @@ impl Parts {
 impl Tree {
     /// A copy in which each of these leaves gives way to another tree.
     pub fn graft<'a>(&self, subtrees: impl IntoIterator<Item = (usize, &'a Self)>) -> Result<Self> {
-        let mut parts = self.copied()?;
+        let mut arrays = self.copied()?;
         for (leaf, subtree) in subtrees {
             let fits = self.nodes.get(leaf).is_some_and(Node::is_leaf) && subtree.width == self.width;
             ensure!(fits, "the subtree does not fit node {leaf}");
-            parts.values[leaf * self.width..][..self.width].copy_from_slice(subtree.value(0));
-            parts.graft(leaf, subtree.copied()?)?;
+            arrays.values[leaf * self.width..][..self.width].copy_from_slice(subtree.value(0));
+            arrays.graft(leaf, subtree.copied()?)?;
         }
-        Self::new(parts)
+        Self::new(arrays)
     }
     /// A copy in which the given nodes are leaves.
     pub fn collapse(&self, nodes: impl IntoIterator<Item = usize>) -> Result<Self> {

@@ -2,20 +2,13 @@
 
 mod check;
 mod edit;
-mod ensemble;
-mod paths;
-mod predict;
-mod route;
-#[cfg(target_arch = "x86_64")]
-mod route_avx2;
-mod steps;
+mod file;
+mod fractional_rows;
 
-use std::sync::OnceLock;
+pub use file::StoredTree;
+pub(crate) use fractional_rows::{BranchRows, WeightedRow, divide_rows};
 
-pub use ensemble::Ensemble;
-pub use paths::Paths;
-use predict::Prediction;
-
+use crate::predict::Predictors;
 use crate::{Result, memory};
 
 /// [`Node::feature`] of a leaf.
@@ -25,27 +18,33 @@ pub const SPREAD: i32 = -1;
 /// In place of a branch: the row stops here and gets this node's answer.
 pub const STAY: i32 = -2;
 
-/// The layout is that of saved models, so it changes only with their format version.
+/// A leaf, or a test of one feature with a child for each branch.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Node {
     /// Values up to this take branch 0 and greater ones branch 1. NaN at a categorical split.
     pub threshold: f64,
-    /// The training values on either side of the threshold.
+    /// The greatest training value up to the threshold.
     pub below: f64,
+    /// The least training value above the threshold.
     pub above: f64,
+    /// The weight of the training rows that came here.
     pub weight: f64,
     /// Per unit of weight. NaN under a criterion that has only a gain.
     pub impurity: f64,
     /// The split's gain per unit of this node's weight.
     pub gain: f64,
+    /// Their number.
     pub n_samples: u32,
+    /// The feature that is tested, or [`LEAF`].
     pub feature: i32,
     /// This node's part of [`Tree::children`].
     pub first_child: u32,
+    /// The length of that part.
     pub n_children: u32,
     /// This node's part of [`Tree::levels`].
     pub first_level: u32,
+    /// The length of that part.
     pub n_levels: u32,
     /// The branch of a missing value, [`SPREAD`] or [`STAY`].
     pub missing: i32,
@@ -54,6 +53,7 @@ pub struct Node {
 }
 
 impl Node {
+    /// A node without a test.
     pub fn leaf(n_samples: u32, weight: f64, impurity: f64) -> Self {
         Self {
             threshold: f64::from(LEAF),
@@ -69,8 +69,14 @@ impl Node {
         }
     }
 
+    /// Whether it has no children.
     pub fn is_leaf(&self) -> bool {
         self.n_children == 0
+    }
+
+    /// Impurity times weight.
+    pub fn cost(&self) -> f64 {
+        self.weight * self.impurity
     }
 
     pub(crate) fn child_range(&self) -> std::ops::Range<usize> {
@@ -86,28 +92,36 @@ impl Node {
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Level {
+    /// The category's number.
     pub code: u32,
+    /// Its branch.
     pub branch: u32,
 }
 
 /// The arrays of a tree.
 #[derive(Clone, Debug, Default)]
-pub struct Parts {
+pub struct TreeArrays {
     /// The root is first, and children come after their parent.
     pub nodes: Vec<Node>,
+    /// Each node's children in turn.
     pub children: Vec<u32>,
+    /// Each categorical split's levels in turn.
     pub levels: Vec<Level>,
     /// Each node's answer: `width` class shares or predicted values.
     pub values: Vec<f64>,
+    /// The numbers in one answer.
     pub width: usize,
+    /// The features that a row must have.
     pub n_features: usize,
 }
 
-impl Parts {
+impl TreeArrays {
+    /// A node's children, in order of branch.
     pub fn children_of(&self, node: usize) -> &[u32] {
         &self.children[self.nodes[node].child_range()]
     }
 
+    /// A node's answer.
     pub fn value(&self, node: usize) -> &[f64] {
         &self.values[node * self.width..][..self.width]
     }
@@ -132,39 +146,66 @@ pub(crate) fn ancestry(parents: &[u32], node: usize) -> impl Iterator<Item = usi
     std::iter::successors(Some(node), |&node| (node > 0).then(|| parents[node] as usize))
 }
 
-/// [`Parts`] that are known to form a tree.
+/// [`TreeArrays`] that are known to form a tree.
 #[derive(Debug)]
 pub struct Tree {
-    parts: Parts,
-    /// Made when first needed.
-    narrow: OnceLock<Option<steps::Steps<f32>>>,
-    wide: OnceLock<Option<steps::Steps<f64>>>,
+    arrays: TreeArrays,
+    pub(crate) predictors: Predictors,
 }
 
 impl std::ops::Deref for Tree {
-    type Target = Parts;
+    type Target = TreeArrays;
 
-    fn deref(&self) -> &Parts {
-        &self.parts
+    fn deref(&self) -> &TreeArrays {
+        &self.arrays
     }
 }
 
 impl Tree {
     /// Checks arrays from anywhere, so that no later use of them can fail or loop.
-    pub fn new(parts: Parts) -> Result<Self> {
-        check::check(&parts)?;
-        Ok(Self::trusted(parts))
+    pub fn new(arrays: TreeArrays) -> Result<Self> {
+        check::check(&arrays)?;
+        Ok(Self::trusted(arrays))
     }
 
-    pub(crate) fn trusted(parts: Parts) -> Self {
-        debug_assert!(check::check(&parts).is_ok());
-        Self { parts, narrow: OnceLock::new(), wide: OnceLock::new() }
+    pub(crate) fn trusted(arrays: TreeArrays) -> Self {
+        debug_assert!(check::check(&arrays).is_ok());
+        Self { arrays, predictors: Predictors::default() }
     }
 
-    pub fn into_parts(self) -> Parts {
-        self.parts
+    /// The arrays, to be changed.
+    pub fn into_arrays(self) -> TreeArrays {
+        self.arrays
     }
 
+    /// Walks one row down from `start`, and calls `visit(node, share)` wherever it ends.
+    #[inline]
+    pub fn descend(&self, start: usize, value: impl Fn(usize) -> f64, mut visit: impl FnMut(usize, f64)) {
+        let mut others = Vec::new();
+        let mut next = Some((start, 1.0));
+        while let Some((id, share)) = next {
+            let node = &self.nodes[id];
+            let branch = if node.is_leaf() { STAY } else { self.branch(node, value(node.feature as usize)) };
+            if branch >= 0 {
+                next = Some((self.children[node.first_child as usize + branch as usize] as usize, share));
+                continue;
+            }
+            if branch == SPREAD {
+                let children = self
+                    .children_of(id)
+                    .iter()
+                    .map(|&child| (child as usize, self.nodes[child as usize].weight));
+                let total: f64 = children.clone().map(|(_, weight)| weight).sum();
+                let carrying = children.rev().filter(|(_, weight)| *weight > 0.0);
+                others.extend(carrying.map(|(child, weight)| (child, share * weight / total)));
+            } else {
+                visit(id, share);
+            }
+            next = others.pop();
+        }
+    }
+
+    /// Each node's depth; the root's is 0.
     pub fn depths(&self) -> Result<Vec<u32>> {
         let mut depths: Vec<u32> = memory::zeroed(self.nodes.len())?;
         for node in 0..depths.len() {

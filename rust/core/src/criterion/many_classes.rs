@@ -1,0 +1,114 @@
+//! The scan of a node with many classes, for an impurity that is a sum of one term for each class.
+
+use super::{ScanInput, ScanWork, scan};
+use crate::scan::rows::scan_each_row;
+use crate::scan::tiles::{GainBounds, TILE, scan_tiles};
+use crate::scan::{Candidates, Score};
+use crate::stats::{ClassReader, ClassSums, ClassTerm, ClassWeights, LANES, Sides};
+use crate::workspace::RankedEntries;
+use crate::{Result, Simd};
+
+pub trait ManyClassImpurity: ClassTerm {
+    /// Whether the purity is the summed terms less the term of the weight, and terms are logarithms that
+    /// are worth taking many at a time.
+    const TAKES_LOGS: bool = false;
+
+    /// Minus impurity times weight, up to a multiple of the weight.
+    fn purity(self, terms: f64, weight: f64) -> f64;
+
+    /// Whether both sides' purities add up to more than `least`.
+    #[inline(always)]
+    fn purities_exceed(self, terms: [f64; 2], weights: [f64; 2], least: f64) -> bool {
+        self.purity(terms[0], weights[0]) + self.purity(terms[1], weights[1]) > least
+    }
+}
+
+#[inline(always)]
+pub fn scan_many_classes<W: ClassWeights>(
+    rows: ClassReader<W>,
+    impurity: impl ManyClassImpurity,
+    input: ScanInput,
+    work: ScanWork,
+) -> Result<()> {
+    let sums = ClassSums::new(rows, impurity, input.node, &mut input.buffers.sums)?;
+    let parent = impurity.purity(sums.total_terms, sums.total_weight);
+    let score = ManyClassScore { parent, least_parent: parent - 1e-9 * sums.total_weight };
+    scan(sums, score, input.simd, work)
+}
+
+#[derive(Clone, Copy)]
+struct ManyClassScore {
+    /// The node's purity.
+    parent: f64,
+    /// The same, less any rounding that the running terms can have gathered.
+    least_parent: f64,
+}
+
+impl<'a, W: ClassWeights, I: ManyClassImpurity> Score<ClassSums<'a, W, I>> for ManyClassScore {
+    const USES_VECTORS: bool = true;
+
+    #[inline(always)]
+    fn gain(self, sums: &ClassSums<W, I>) -> f64 {
+        let (terms, weights) = (sums.fresh_terms(), sums.weights());
+        sums.term.purity(terms[0], weights[0]) + sums.term.purity(terms[1], weights[1]) - self.parent
+    }
+
+    #[inline(always)]
+    fn may_exceed(self, sums: &ClassSums<W, I>, floor: f64) -> bool {
+        // Next to a very light right side, the rounding in its terms can outweigh any allowance.
+        let right_is_slight = !W::IS_UNIT && sums.weights()[1] < 1e-4 * sums.total_weight;
+        right_is_slight | sums.term.purities_exceed(sums.terms, sums.weights(), floor + self.least_parent)
+    }
+
+    #[inline(always)]
+    fn scan_rows(
+        self,
+        sums: &mut ClassSums<'a, W, I>,
+        sorted: RankedEntries,
+        candidates: &mut Candidates,
+        simd: Simd,
+    ) {
+        if I::TAKES_LOGS {
+            scan_tiles(sums, self, sorted, candidates, simd)
+        } else {
+            scan_each_row(sums, self, sorted, candidates)
+        }
+    }
+}
+
+/// The two sides' running terms count only as their sum here.
+impl<'a, W: ClassWeights, I: ManyClassImpurity> GainBounds<ClassSums<'a, W, I>> for ManyClassScore {
+    #[inline(always)]
+    fn add_tile(self, sums: &mut ClassSums<W, I>, tile: &[u32], bounds: &mut [f64]) {
+        // For each row: its class on either side after the move and before it, and the sides' weights.
+        let mut weights = [0.0; 6 * TILE + LANES];
+        for (&entry, weights) in tile.iter().zip(weights.as_chunks_mut().0) {
+            let class = sums.move_row(entry, 1.0);
+            let [left, right] = sums.weights();
+            *weights = [
+                class.after,
+                class.total - class.after,
+                class.before,
+                class.total - class.before,
+                left,
+                right,
+            ];
+        }
+        let term = sums.term;
+        weights[..(6 * tile.len()).next_multiple_of(LANES)]
+            .iter_mut()
+            .for_each(|weight| *weight = term.of(*weight));
+        let mut terms = sums.terms[0] + sums.terms[1];
+        for (bound, row_terms) in bounds.iter_mut().zip(weights.as_chunks().0) {
+            let [left_after, right_after, left_before, right_before, left, right] = *row_terms;
+            terms += (left_after - left_before) + (right_after - right_before);
+            *bound = terms - (left + right) - self.least_parent;
+        }
+        sums.terms = [terms, 0.0];
+    }
+
+    #[inline(always)]
+    fn move_row(sums: &mut ClassSums<W, I>, entry: u32, sign: f64) {
+        sums.move_row(entry, sign);
+    }
+}

@@ -1,0 +1,158 @@
+//! Every row's target, raw scores and derivatives while a model is boosted.
+
+use super::loss::{GradientPair, Loss, LossBatch};
+use crate::error::ensure;
+use crate::simd::staged;
+use crate::stats::WeightedValue;
+use crate::tree::TreeArrays;
+use crate::{Result, Runtime, Targets, memory};
+
+/// Rows that a loss evaluates in one call.
+const BATCH_ROWS: usize = 8192;
+
+/// The rows of a boosted model, after the stages so far.
+pub struct RawScores {
+    pub(super) y: Vec<f64>,
+    pub(super) weights: Option<Vec<f64>>,
+    pub(super) n_scores: usize,
+    pub(super) raw: Vec<f64>,
+    pub(super) gradients: Vec<GradientPair>,
+    losses: Vec<f64>,
+}
+
+impl RawScores {
+    pub(super) fn new(truth: &Targets, raw: Vec<f64>, n_scores: usize) -> Result<Self> {
+        let y = if truth.labels.is_empty() {
+            memory::copied(&truth.values)?
+        } else {
+            memory::collected(truth.labels.iter().map(|&label| label.into()))?
+        };
+        truth.check(y.len())?;
+        ensure!(
+            n_scores > 0 && raw.len() == y.len() * n_scores,
+            "there must be {n_scores} starting scores for each row"
+        );
+        Ok(Self {
+            weights: truth.weights.as_deref().map(memory::copied).transpose()?,
+            gradients: memory::zeroed(raw.len())?,
+            losses: memory::zeroed(y.len())?,
+            y,
+            n_scores,
+            raw,
+        })
+    }
+
+    pub(super) fn n_rows(&self) -> usize {
+        self.y.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// By how much a row's target lies above its only score.
+    pub(super) fn error(&self, row: usize) -> WeightedValue {
+        WeightedValue { value: self.y[row] - self.raw[row], weight: self.weight(row) }
+    }
+
+    /// Brings the losses and derivatives up to date with the raw scores.
+    pub(super) fn evaluate(&mut self, loss: &dyn Loss, runtime: &Runtime) -> Result<()> {
+        let of_scores = self
+            .raw
+            .chunks(BATCH_ROWS * self.n_scores)
+            .zip(self.gradients.chunks_mut(BATCH_ROWS * self.n_scores));
+        let of_rows = self.y.chunks(BATCH_ROWS).zip(self.losses.chunks_mut(BATCH_ROWS));
+        let batches = of_scores.zip(of_rows).map(|((raw, gradients), (y, losses))| LossBatch {
+            y,
+            raw,
+            gradients,
+            losses,
+            simd: runtime.simd,
+        });
+        runtime.for_each_if(true, batches.collect(), &|batch: LossBatch| {
+            ensure!(
+                batch.raw.iter().fold(true, |all, raw| all & raw.is_finite()),
+                "the scores are no longer finite; lower learning_rate"
+            );
+            loss.evaluate(batch)
+        })
+    }
+
+    /// The weighted mean loss of these rows.
+    pub fn mean_loss(&self, rows: &[u32]) -> f64 {
+        if self.weights.is_none() && rows.len() == self.n_rows() {
+            return self.losses.chunks(64).map(|losses| losses.iter().sum::<f64>()).sum::<f64>()
+                / rows.len() as f64;
+        }
+        let (mut loss, mut weight) = (0.0, 0.0);
+        for row in rows.iter().map(|&row| row as usize).filter(|&row| row < self.n_rows()) {
+            loss += self.weight(row) * self.losses[row];
+            weight += self.weight(row);
+        }
+        loss / weight
+    }
+}
+
+/// The rows that one tree was fitted to, and their leaves.
+#[derive(Clone, Copy)]
+pub struct TreeRows<'a> {
+    pub(super) scores: &'a RawScores,
+    /// Which of a row's raw scores the tree adds to.
+    pub(super) score: usize,
+    pub(super) rows: &'a [u32],
+    /// For every row, fitted to or not.
+    pub(super) leaves: &'a [i64],
+}
+
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct LeafSums {
+    residuals: f64,
+    hessians: f64,
+}
+
+impl TreeRows<'_> {
+    #[inline(always)]
+    pub(super) fn leaf(self, row: usize) -> usize {
+        self.leaves[row] as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn gradient(self, row: usize) -> GradientPair {
+        self.scores.gradients[row * self.scores.n_scores + self.score]
+    }
+
+    /// Gives each leaf this multiple of its Newton step.
+    pub(super) fn set_newton_steps(self, tree: &mut TreeArrays, factor: f64) -> Result<()> {
+        let mut sums: Vec<LeafSums> = memory::zeroed(tree.nodes.len())?;
+        let read = |row: u32| {
+            (self.leaf(row as usize), self.scores.weight(row as usize), self.gradient(row as usize))
+        };
+        staged(self.rows, read, |(leaf, weight, gradient)| {
+            sums[leaf].residuals += weight * gradient.residual;
+            sums[leaf].hessians += weight * gradient.hessian;
+        });
+        for ((value, sums), node) in tree.values.iter_mut().zip(sums).zip(&tree.nodes) {
+            *value = factor * sums.residuals / sums.hessians.max(1e-150 * node.weight).max(f64::MIN_POSITIVE);
+        }
+        Ok(())
+    }
+
+    /// Gives each leaf the step that `step` makes of its rows' errors.
+    pub(super) fn set_steps_from_errors(
+        self,
+        tree: &mut TreeArrays,
+        step: impl Fn(&mut [WeightedValue]) -> f64,
+    ) -> Result<()> {
+        let mut errors = memory::collected(tree.nodes.iter().map(|_| Vec::new()))?;
+        for &row in self.rows {
+            memory::push(&mut errors[self.leaf(row as usize)], self.scores.error(row as usize))?;
+        }
+        for (value, errors) in
+            tree.values.iter_mut().zip(&mut errors).filter(|(_, errors)| !errors.is_empty())
+        {
+            *value = step(errors);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! The histogram that a large node keeps, so that only its smaller child has to be counted.
+
+use super::grower::{Grower, OpenNode};
+use crate::Result;
+use crate::histogram::{Histogram, NodeRows};
+use crate::plan::Plan;
+use crate::stats::{AnyReader, NodeStats};
+use crate::tuning::KEPT_HISTOGRAM_ROWS;
+use crate::workspace::{FeatureSet, Span, Workspace};
+
+pub struct NodeHistogram {
+    /// The bins of every counted feature.
+    pub bins: Histogram,
+    /// The classes that have a place in each bin.
+    pub classes: Vec<u32>,
+}
+
+fn node_rows<'a>(
+    plan: &'a Plan,
+    space: &'a Workspace,
+    span: &Span,
+    constant: &'a FeatureSet,
+    stats: &'a NodeStats,
+) -> NodeRows<'a> {
+    let reader = AnyReader::new(plan.sum_kind, space, stats);
+    NodeRows { space, entries: space.entries_of(span), reader, features: &plan.counted, constant }
+}
+
+impl NodeHistogram {
+    /// Whether a node of `n_rows`, with bins of about `width` cells, does well to keep one.
+    pub fn pays(plan: &Plan, n_rows: usize, width: usize) -> bool {
+        n_rows >= KEPT_HISTOGRAM_ROWS
+            && plan.n_bins > 0
+            && plan.children_inherit()
+            && plan.tries_every_feature()
+            && !plan.params.random_cuts
+            && 2 * n_rows * plan.counted.len() >= plan.n_bins * width.max(4)
+    }
+
+    pub fn new(
+        plan: &Plan,
+        space: &Workspace,
+        span: &Span,
+        constant: &FeatureSet,
+        stats: &NodeStats,
+    ) -> Result<Box<Self>> {
+        let bins = Histogram::of_rows(node_rows(plan, space, span, constant, stats), plan.runtime)?;
+        Ok(Box::new(Self { bins, classes: stats.classes.clone() }))
+    }
+}
+
+impl Grower<'_> {
+    /// Leaves the parent's histogram, less the rows of the `smaller` child, to the larger child.
+    pub fn subtract_histograms(
+        &mut self,
+        space: &Workspace,
+        parent: OpenNode,
+        smaller: &Span,
+        children: &mut [OpenNode],
+    ) -> Result<()> {
+        let plan = self.plan;
+        let Some(mut histogram) = parent.histogram else { return Ok(()) };
+        let (mut small, mut large) = (None, None);
+        for child in children {
+            // A child that is quantized afresh has other sums.
+            if child.quantization.is_some()
+                && NodeHistogram::pays(plan, child.span.rows.len(), histogram.classes.len())
+            {
+                let slot = if child.span.rows == smaller.rows { &mut small } else { &mut large };
+                *slot = Some(child);
+            }
+        }
+        let Some(large) = large else { return Ok(()) };
+        let stats = &mut self.searcher.stats;
+        stats.place_classes(histogram.classes.iter().copied(), stats.class_places.len());
+        match small {
+            Some(small) => {
+                let own = NodeHistogram::new(plan, space, smaller, &parent.constant, stats)?;
+                histogram.bins.subtract(&own.bins);
+                small.histogram = Some(own);
+            }
+            None => histogram
+                .bins
+                .remove_rows(node_rows(plan, space, smaller, &parent.constant, stats), plan.runtime)?,
+        }
+        large.histogram = Some(histogram);
+        Ok(())
+    }
+}

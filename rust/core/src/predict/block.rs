@@ -1,0 +1,175 @@
+//! Checks rows block by block, and sends each block down trees.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use ndarray::{ArrayView2, s};
+
+use super::nodes::{BLOCK, PredictorNodes, RowBlock, Threshold};
+use crate::data::{Matrix, Number};
+use crate::error::ensure;
+use crate::{Error, Result, Runtime, Tree, memory};
+
+/// Rows that go through one tree of an ensemble before the next, while it is in the cache.
+const ENSEMBLE_ROWS: usize = 16 * BLOCK;
+
+/// The size of a prediction.
+pub struct Shape {
+    pub n_features: usize,
+    pub n_trees: usize,
+    /// The items of output for each row.
+    pub width: usize,
+}
+
+/// A tree's compact nodes for each type of threshold, made when first needed.
+#[derive(Debug, Default)]
+pub struct Predictors {
+    narrow: OnceLock<Option<PredictorNodes<f32>>>,
+    wide: OnceLock<Option<PredictorNodes<f64>>>,
+}
+
+/// A block of rows that has been checked and can be sent down any number of trees.
+pub struct CheckedRows<'a> {
+    matrix: Matrix<'a>,
+    rows: Range<usize>,
+    has_missing: bool,
+    runtime: &'a Runtime<'a>,
+}
+
+impl<'a> CheckedRows<'a> {
+    /// The output for each row of `matrix`, which `work` fills block by block.
+    pub fn map<T: Send + bytemuck::Zeroable>(
+        matrix: Matrix<'a>,
+        shape: Shape,
+        runtime: &'a Runtime<'a>,
+        work: impl Fn(&Self, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<Vec<T>> {
+        let Shape { n_features, n_trees, width } = shape;
+        let (n_rows, given) = matrix.shape();
+        ensure!(given == n_features, "X has {given} features, but the model expects {n_features}");
+        let mut out = memory::zeroed(n_rows.saturating_mul(width))?;
+        let block_rows =
+            if n_trees == 1 { BLOCK } else { (ENSEMBLE_ROWS * 32 / n_features.max(32)).max(BLOCK) };
+        let fill = |first: usize, out: &mut [T]| {
+            out.chunks_mut(block_rows * width).enumerate().try_for_each(|(block, out)| {
+                let first = first + block * block_rows;
+                work(&Self::new(matrix, first..first + out.len() / width, runtime)?, out)
+            })
+        };
+        if n_rows <= BLOCK {
+            fill(0, &mut out)?;
+        } else {
+            let chunk = (32 / n_trees).max(1) * block_rows;
+            let chunks = out.chunks_mut(chunk * width).enumerate().collect();
+            let each = |_: &mut (), (index, out): (usize, &mut [T])| fill(index * chunk, out);
+            runtime.run(n_rows * n_trees * 4, || runtime.map(chunks, each))?;
+        }
+        Ok(out)
+    }
+
+    fn new(matrix: Matrix<'a>, rows: Range<usize>, runtime: &'a Runtime<'a>) -> Result<Self> {
+        let has_missing = match matrix {
+            Matrix::F32(view) => has_missing(view.slice(s![rows.clone(), ..]), runtime)?,
+            Matrix::F64(view) => has_missing(view.slice(s![rows.clone(), ..]), runtime)?,
+            Matrix::U8(_) | Matrix::Sparse(_) => false,
+        };
+        Ok(Self { matrix, rows, has_missing, runtime })
+    }
+
+    /// Calls `visit(index in the block, node, share)` for each node that answers for a row.
+    /// Only a row that is spread over branches has more than one.
+    #[inline(always)]
+    pub fn visit(&self, tree: &Tree, mut visit: impl FnMut(usize, usize, f64)) -> Result<()> {
+        let descend = |row: usize, from: usize, visit: &mut dyn FnMut(usize, usize, f64)| {
+            let value = |feature| self.matrix.get(row, feature);
+            tree.descend(from, value, |node, share| visit(row - self.rows.start, node, share));
+        };
+        if self.rows.len() < 8 {
+            self.rows.clone().for_each(|row| descend(row, 0, &mut visit));
+            return Ok(());
+        }
+        let mut stopped = RowBlock::new();
+        for first in self.rows.clone().step_by(BLOCK) {
+            let rows = first..self.rows.end.min(first + BLOCK);
+            let is_complete = self.route(tree, rows.clone(), &mut stopped)?;
+            let stops = stopped.rows[..rows.len()]
+                .iter()
+                .zip(&stopped.places)
+                .map(|(&row, &node)| (first + row as usize, node as usize));
+            if is_complete {
+                stops.for_each(|(row, node)| visit(row - self.rows.start, node, 1.0));
+            } else {
+                stops.for_each(|(row, node)| descend(row, node, &mut visit));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the rows as far as compact nodes go, and tells whether that is always to a leaf.
+    fn route(&self, tree: &Tree, rows: Range<usize>, stopped: &mut RowBlock) -> Result<bool> {
+        macro_rules! route {
+            ($nodes:expr, $view:expr) => {{
+                let rows = $view.slice(s![rows, ..]);
+                self.runtime.simd.vectorize(
+                    #[inline(always)]
+                    || $nodes.route(rows, self.has_missing, stopped),
+                );
+                Ok($nodes.is_complete())
+            }};
+        }
+        if let Matrix::F32(view) = self.matrix
+            && let Some(nodes) = nodes_of(tree, &tree.predictors.narrow)?
+        {
+            #[cfg(target_arch = "x86_64")]
+            if nodes.route_avx2(
+                view.slice(s![rows.clone(), ..]),
+                self.has_missing,
+                self.runtime.simd,
+                stopped,
+            ) {
+                return Ok(nodes.is_complete());
+            }
+            return route!(nodes, view);
+        }
+        match (self.matrix, nodes_of(tree, &tree.predictors.wide)?) {
+            (Matrix::U8(view), Some(nodes)) => route!(nodes, view),
+            (Matrix::F32(view), Some(nodes)) => route!(nodes, view),
+            (Matrix::F64(view), Some(nodes)) => route!(nodes, view),
+            (Matrix::Sparse(matrix), Some(nodes)) => {
+                nodes.route_sparse(matrix, rows, stopped);
+                Ok(nodes.is_complete())
+            }
+            (_, None) => Ok(false),
+        }
+    }
+}
+
+fn nodes_of<'a, F: Threshold>(
+    tree: &Tree,
+    cell: &'a OnceLock<Option<PredictorNodes<F>>>,
+) -> Result<Option<&'a PredictorNodes<F>>> {
+    if cell.get().is_none() {
+        drop(cell.set(PredictorNodes::new(tree)?));
+    }
+    Ok(cell.get().and_then(Option::as_ref))
+}
+
+/// Whether any value is missing. Fails on infinity.
+fn has_missing<T: Number>(rows: ArrayView2<T>, runtime: &Runtime) -> Result<bool> {
+    let special = |any: bool, value: &T| {
+        any | !if T::NARROW { value.narrow().is_finite() } else { (*value).into().is_finite() }
+    };
+    let any_special = runtime.simd.vectorize(
+        #[inline(always)]
+        || match rows.as_slice_memory_order() {
+            Some(values) => values.iter().fold(false, special),
+            None => rows.fold(false, special),
+        },
+    );
+    let infinite = |value: &T| (*value).into().is_infinite();
+    if any_special && rows.fold(false, |any, value| any | infinite(value)) {
+        let feature = rows.columns().into_iter().position(|column| column.iter().any(infinite));
+        return Err(Error::Infinite(feature.unwrap_or(0)));
+    }
+    Ok(any_special)
+}

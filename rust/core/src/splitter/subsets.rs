@@ -1,0 +1,141 @@
+//! Two-way splits of a feature's levels. Missing is a level like any other.
+
+use super::{FeatureSearch, Outcome};
+use crate::histogram::Groups;
+use crate::scan::{Charge, CutPosition, SplitKind};
+use crate::stats::SumKind;
+use crate::{Result, memory};
+
+/// Up to this many levels, every subset is tried where ordering them is not exact.
+const EXHAUSTIVE_LEVELS: usize = 10;
+/// The same where each subset costs a pass over the rows.
+const EXHAUSTIVE_LEVELS_BY_ROWS: usize = 6;
+/// With more levels they are put in order of each of this many statistics, the largest first.
+const MAX_ORDERINGS: usize = 16;
+/// A level with this many rows is also tried against all the others, for a lower charge.
+const LARGE_LEVEL: f64 = 20.0;
+
+/// Levels that are all single rows offer nothing to a feature that pays for its search.
+pub fn are_single_rows(search: &FeatureSearch, levels: &Groups, penalty: f64) -> bool {
+    penalty > 0.0 && levels.len() as f64 == search.stats.count
+}
+
+/// `penalty` is the multiple of the usual charge that the feature pays.
+pub fn best_subset(search: &mut FeatureSearch, levels: &Groups, penalty: f64) -> Result<Outcome> {
+    if are_single_rows(search, levels, penalty) {
+        return Ok(Outcome::Constant);
+    }
+    let (noise, n_levels) = (&search.stats.noise, levels.len());
+    let mut could_pay = penalty == 0.0;
+    if penalty > 0.0 && search.stats.count >= LARGE_LEVEL + n_levels as f64 - 1.0 {
+        could_pay |= each_large_level(search, levels, &Charge::of_one_level(noise, penalty, n_levels));
+    }
+    let charge = &Charge::of_subsets(noise, penalty, n_levels);
+    if search.scanner.may_pay(levels, charge) {
+        could_pay |= subsets(search, levels, charge)?;
+    }
+    Ok(if could_pay { Outcome::Searched } else { Outcome::Unpaid })
+}
+
+/// This and the other searches return whether any cut that they tried could pay.
+fn each_large_level(search: &mut FeatureSearch, levels: &Groups, charge: &Charge) -> bool {
+    let mut could_pay = false;
+    for level in 0..levels.len() {
+        if search.scanner.select_group(levels, level).counts()[0] < LARGE_LEVEL {
+            continue;
+        }
+        let Some(charged) = search.scanner.charged_share(charge) else { continue };
+        if !could_pay {
+            search.begin(SplitKind::OneLevel(levels.ranks.into()));
+        }
+        search.scanner.offer(CutPosition::at(level as u32), charged, search.candidates);
+        could_pay = true;
+    }
+    could_pay
+}
+
+fn subsets(search: &mut FeatureSearch, levels: &Groups, charge: &Charge) -> Result<bool> {
+    let criterion = search.criterion;
+    let totals = &search.stats.sums;
+    let mut statistics: Vec<usize> = (0..totals.len()).collect();
+    if criterion.has_class_sums() {
+        statistics.retain(|&class| totals[class] > 0.0);
+    }
+    let one_order_serves = criterion.best_subset_is_prefix(statistics.len());
+    let constraints = search.candidates.constraints();
+    let is_constrained =
+        constraints.min_count > 1.0 || constraints.min_weight > 0.0 || criterion.rules_out_cuts();
+    let most_levels =
+        if criterion.sum_kind() == SumKind::Medians { EXHAUSTIVE_LEVELS_BY_ROWS } else { EXHAUSTIVE_LEVELS };
+    if levels.len() <= most_levels && (is_constrained || !one_order_serves) {
+        return Ok(every_subset(search, levels, charge));
+    }
+    if one_order_serves {
+        statistics.drain(..statistics.len() - 1);
+    }
+    statistics.sort_by(|&a, &b| totals[b].abs().total_cmp(&totals[a].abs()));
+    statistics.truncate(MAX_ORDERINGS);
+    prefixes(search, levels, &statistics, charge)
+}
+
+fn every_subset(search: &mut FeatureSearch, levels: &Groups, charge: &Charge) -> bool {
+    search.begin(SplitKind::Mask(levels.ranks.into()));
+    let mut could_pay = false;
+    let mut places = [0; EXHAUSTIVE_LEVELS];
+    // The first level is never taken, which leaves out each subset's complement.
+    for mask in (2_u32..1 << levels.len()).step_by(2) {
+        let mut rest = mask;
+        let taken = &mut places[..mask.count_ones() as usize];
+        for place in taken.iter_mut() {
+            *place = levels.places[rest.trailing_zeros() as usize];
+            rest &= rest - 1;
+        }
+        if search.scanner.subset_may_exceed(levels.content, taken, search.candidates.floor())
+            && let Some(charged) = search.scanner.charged_share(charge)
+        {
+            search.scanner.offer(CutPosition::at(mask), charged, search.candidates);
+            could_pay = true;
+        }
+    }
+    could_pay
+}
+
+#[derive(Clone, Copy)]
+struct LevelMean {
+    mean: f64,
+    level: usize,
+}
+
+/// Tries each prefix of the levels in order of their mean of each statistic.
+fn prefixes(
+    search: &mut FeatureSearch,
+    levels: &Groups,
+    statistics: &[usize],
+    charge: &Charge,
+) -> Result<bool> {
+    let mut means = memory::reserved(levels.len() * statistics.len())?;
+    for level in 0..levels.len() {
+        let sides = search.scanner.select_group(levels, level);
+        let weight = sides.weights()[0];
+        means.extend(
+            statistics.iter().map(|&statistic| LevelMean { mean: sides.sums(statistic)[0] / weight, level }),
+        );
+    }
+    let content = levels.content;
+    // A cut's position is the number of levels before it.
+    let lengths = memory::collected((0..levels.len() as u32).map(|level| level + 1))?;
+    let mut could_pay = false;
+    for ordering in 0..statistics.len() {
+        let mut order = memory::collected(means.iter().skip(ordering).step_by(statistics.len()).copied())?;
+        order.sort_unstable_by(|a, b| a.mean.total_cmp(&b.mean).then(a.level.cmp(&b.level)));
+        let places = memory::collected(order.iter().map(|one| levels.places[one.level]))?;
+        search.begin(SplitKind::Prefix(order.iter().map(|one| levels.ranks[one.level]).collect()));
+        search.scanner.clear();
+        could_pay |= search.scanner.scan_groups(
+            &Groups { ranks: &lengths, places: &places, content },
+            charge,
+            search.candidates,
+        );
+    }
+    Ok(could_pay)
+}
