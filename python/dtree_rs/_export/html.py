@@ -40,12 +40,13 @@ def export_html(model: Any, X: Any = None, y: Any = None) -> str:
     view = View(model)
     tree, schema = view.tree, view.schema
     nodes: list[dict[str, Any]] = [{}] * tree.node_count
+    answers = view.answers(np.arange(tree.node_count), 3)
     for node, _, _, condition in view.walk():
         nodes[node] = {
             "rows": int(tree.n_node_samples[node]),
             "weight": float(tree.weighted_n_node_samples[node]),
             "value": tree._values[node].tolist(),
-            "answer": one_line(view.answer(node, 3)),
+            "answer": one_line(answers[node]),
             "children": tree.children(node),
             "text": "all rows" if condition is None else one_line(view.describe(condition)),
             "test": condition and _test(condition),

@@ -1,9 +1,13 @@
 """A tree as indented text."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from .._input import checks
+from .._input.types import Array
 from .._model.display import show_rounded
 from .view import View, one_line
 
@@ -59,24 +63,63 @@ def export_text(
         checks.optional_whole("decimals", decimals, 0),
         checks.optional_whole("max_depth", max_depth, 0),
     )
-    digits, lines = 2 if decimals is None else decimals, []
+    last_split = tree.max_depth if deepest is None else min(deepest, tree.max_depth)
+    depths, is_leaf = tree.compute_node_depths() - 1, tree.feature < 0
+    splits = np.flatnonzero(~is_leaf & (depths <= last_split))
+    leaves = np.flatnonzero(is_leaf & (depths <= last_split + 1))
+    truncated = np.flatnonzero(~is_leaf & (depths == last_split + 1))
 
-    def write(depth: int, text: str) -> None:
-        lines.append(f"{('|' + ' ' * spacing) * depth}|{'-' * spacing} {one_line(text)}\n")
+    # The line that leads to each node, and the line of each node whose branches are not shown.
+    conditions = chain.from_iterable(view.describe_branches(splits, decimals))
+    children = tree._children_of(splits)
+    endings = _describe_leaves(view, leaves, 2 if decimals is None else decimals, show_weights)
+    endings += [f"truncated branch of depth {_height(view, node)}" for node in truncated.tolist()]
+    ends = np.concatenate([leaves, truncated])
 
-    for node, depth, _, condition in view.walk(None if deepest is None else deepest + 1):
-        if condition is not None:
-            write(depth - 1, view.describe(condition, decimals))
-        if tree.feature[node] >= 0:
-            if deepest is not None and depth > deepest:
-                write(depth, f"truncated branch of depth {_height(view, node)}")
-        elif not view.is_classifier:
-            write(depth, f"value: [{view.answer(node, digits).strip('[]')}]")
-        else:
-            name, unit = ("weights", tree.weighted_n_node_samples[node]) if view.has_shares else ("values", 1)
-            figures = ", ".join(show_rounded(one, digits) for one in tree._values[node] * unit)
-            write(depth, f"{name}: [{figures}] " * show_weights + f"class: {view.answer(node, digits)}")
-    return "".join(lines)
+    indents = [f"{('|' + ' ' * spacing) * depth}|{'-' * spacing} " for depth in range(depths[ends].max() + 1)]
+    levels = np.concatenate([depths[children] - 1, depths[ends]]).tolist()
+    texts = map(one_line, chain(conditions, endings))
+    lines = [f"{indents[level]}{text}\n" for level, text in zip(levels, texts, strict=True)]
+
+    # A stable sort keeps a node's condition before its ending.
+    places = _depth_first_places(view, splits)
+    order = np.argsort(places[np.concatenate([children, ends])], kind="stable")
+    return "".join([lines[line] for line in order.tolist()])
+
+
+def _describe_leaves(view: View, leaves: Array, decimals: int, show_weights: bool) -> list[str]:
+    answers = view.answers(leaves, decimals)
+    if not view.is_classifier:
+        return [f"value: [{answer.strip('[]')}]" for answer in answers]
+    classes = [f"class: {answer}" for answer in answers]
+    if not show_weights:
+        return classes
+    name, values = "values", view.tree._values[leaves]
+    if view.has_shares:
+        name, values = "weights", values * view.tree.weighted_n_node_samples[leaves, None]
+    figures = (", ".join([show_rounded(one, decimals) for one in row]) for row in values.tolist())
+    return [f"{name}: [{row}] {text}" for row, text in zip(figures, classes, strict=True)]
+
+
+def _depth_first_places(view: View, splits: Array) -> Array:
+    """The place of each node in a depth-first walk that goes down only these splits."""
+    children = view.tree._children_of(splits)
+    counts = view.tree._nodes["n_children"][splits]
+    parents = np.repeat(splits, counts)
+    # The walk is a linked list, in which each branch is put right after its parent. Children have higher
+    # numbers than their parent, so in this order a node is in the list before its own branches are added.
+    order = np.lexsort((-np.arange(len(children)), parents))
+    following = {0: -1}
+    for parent, child in zip(parents[order].tolist(), children[order].tolist(), strict=True):
+        following[child] = following[parent]
+        following[parent] = child
+    visited, node = [], 0
+    while node >= 0:
+        visited.append(node)
+        node = following[node]
+    places = np.zeros(view.tree.node_count, np.intp)
+    places[visited] = np.arange(len(visited))
+    return places
 
 
 def _height(view: View, node: int) -> int:

@@ -1,5 +1,6 @@
 """One tree with its names: what the exports of single trees start from."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._input import checks
-from .._model.conditions import Condition
+from .._input.types import Array
+from .._model.conditions import Condition, describe_number_split
 from .._model.display import show_label, show_rounded
 from .._model.model import as_model
 
@@ -65,6 +67,18 @@ class View:
         had_missing = condition.feature in self.schema.incomplete
         return condition.describe(decimals=decimals, mention_missing=had_missing, max_length=max_length)
 
+    def describe_branches(self, splits: Array, decimals: int | None = None) -> Iterator[Sequence[str]]:
+        """For each of these nodes, what `describe` gives for its branches."""
+        schema, records = self.schema, self.tree._nodes[splits]
+        names = {feature: schema.name(feature) for feature in np.unique(records["feature"]).tolist()}
+        columns = [records[field].tolist() for field in ("feature", "threshold", "below", "above", "missing")]
+        for node, feature, threshold, below, above, missing in zip(splits.tolist(), *columns, strict=True):
+            if feature in schema.special or not math.isfinite(threshold):
+                yield [self.describe(condition, decimals) for _, condition in self.branches(node)]
+            else:
+                mentioned = missing if feature in schema.incomplete else None
+                yield describe_number_split(names[feature], threshold, below, above, mentioned, decimals)
+
     def prediction(self, node: int) -> Any:
         """What `predict` gives for a row that ends at this node, as a Python value."""
         return self._predictions[node]
@@ -76,15 +90,23 @@ class View:
 
     def answer(self, node: int, decimals: int) -> str:
         """The node's class or value; a list of these if there are several outputs."""
-        value = self.tree.value[node]
+        return self.answers(np.array([node]), decimals)[0]
+
+    def answers(self, nodes: Array, decimals: int) -> list[str]:
+        """The `answer` of each of these nodes."""
+        values = self.tree.value[nodes]
         if self.is_classifier:
-            texts = [
-                names[best]
-                for names, best in zip(self.class_names, np.argmax(value, axis=1).tolist(), strict=True)
+            best = values.argmax(axis=2).T.tolist()
+            outputs = [
+                [names[one] for one in column] for names, column in zip(self.class_names, best, strict=True)
             ]
         else:
-            texts = [show_rounded(one, decimals) for one in value[:, 0].tolist()]
-        return texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
+            outputs = [
+                [show_rounded(one, decimals) for one in column] for column in values[:, :, 0].T.tolist()
+            ]
+        if len(outputs) == 1:
+            return outputs[0]
+        return [f"[{', '.join(texts)}]" for texts in zip(*outputs, strict=True)]
 
 
 def one_line(text: str) -> str:

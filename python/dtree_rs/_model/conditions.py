@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from .._input.feature import Feature
 from .._input.schema import Schema
-from .display import Bound, show_levels, show_threshold
+from .display import Bound, show_levels, show_number_threshold, show_threshold
 
 SPREAD = -1
 """In place of a branch: the row goes down all of them in part."""
@@ -79,9 +79,7 @@ class Condition:
             if takes_any:
                 return f"{self.name} is {'anything' if self.missing else 'not missing'}"
             return f"{self.name} is {'missing' if self.missing else 'impossible'}"
-        if mention_missing and self.missing:
-            return f"{test} or missing"
-        return f"{test} or partly if missing" if mention_missing and self.spread else test
+        return _with_missing(test, self.missing, self.spread) if mention_missing else test
 
     def _levels_test(self, max_length: int | None) -> str | None:
         levels = show_levels(self.levels, self.about, max_length)
@@ -100,7 +98,7 @@ class Condition:
             return None
         if self.about.kind == "boolean":
             return f"{self.name} == {has_low}"
-        return f"{self.name} > {show(self.low)}" if has_low else f"{self.name} <= {show(self.high)}"
+        return _above(self.name, show(self.low)) if has_low else _up_to(self.name, show(self.high))
 
     def __str__(self) -> str:
         return self.describe()
@@ -108,6 +106,35 @@ class Condition:
 
 def _value(bound: Bound) -> float:
     return bound.value
+
+
+def _up_to(name: str, threshold: str) -> str:
+    return f"{name} <= {threshold}"
+
+
+def _above(name: str, threshold: str) -> str:
+    return f"{name} > {threshold}"
+
+
+def _with_missing(test: str, missing: bool, spread: bool) -> str:
+    if missing:
+        return f"{test} or missing"
+    return f"{test} or partly if missing" if spread else test
+
+
+def describe_number_split(
+    name: str, threshold: float, below: float, above: float, missing: int | None, decimals: int | None
+) -> tuple[str, str]:
+    """What `Condition.describe` gives for the two branches of a finite threshold on a plain number.
+
+    `missing` is the branch of missing values, or None to leave them unmentioned.
+    """
+    shown = show_number_threshold(threshold, below, above, decimals)
+    left, right = _up_to(name, shown), _above(name, shown)
+    if missing is None:
+        return left, right
+    spread = missing == SPREAD
+    return _with_missing(left, missing == 0, spread), _with_missing(right, missing == 1, spread)
 
 
 class Test(NamedTuple):

@@ -55,18 +55,20 @@ class Bound(NamedTuple):
 
 
 def show_threshold(bound: Bound, about: Feature, decimals: int | None = None, row: float = math.nan) -> str:
+    """A threshold in the terms of its feature. It stays on the same side of a `row`'s value."""
+    value, below, above = bound
+    if about.kind not in TIME_KINDS:
+        return show_number_threshold(value, below, above, decimals, row)
+    times = (value // size * size for size in _TIME_UNITS.values())
+    suitable = (time for time in times if below <= time < above and (row <= time) == (row <= value))
+    return show_time(next(suitable, value), about)
+
+
+def show_number_threshold(
+    value: float, below: float, above: float, decimals: int | None = None, row: float = math.nan
+) -> str:
     """With six significant digits, or else `decimals`; and with more where the training values around it,
     or the value of a `row`, would fall on its other side."""
-    value, below, above = bound
-
-    def suits_row(shown: float) -> bool:
-        return (row <= shown) == (row <= value)
-
-    if about.kind in TIME_KINDS:
-        times = (value // size * size for size in _TIME_UNITS.values())
-        return show_time(
-            next((time for time in times if below <= time < above and suits_row(time)), value), about
-        )
     if below < above:
         first = 5 - math.floor(math.log10(abs(value) or 1)) if decimals is None else decimals
         for digits in range(max(first, -307), 330):
@@ -74,7 +76,7 @@ def show_threshold(bound: Bound, about: Feature, decimals: int | None = None, ro
             # Strictly between the two, so that no reader wonders about a value on the threshold. C4.5's
             # threshold is a training value, which float32 data spells in its own fewer digits.
             is_same = rounded == value or (below == value and _as_float32(rounded) == value)
-            if (below < rounded < above or is_same) and suits_row(rounded):
+            if (below < rounded < above or is_same) and (row <= rounded) == (row <= value):
                 is_plain = decimals is None or digits > 17
                 return show_float(rounded) if is_plain else f"{rounded + 0.0:.{max(digits, 0)}f}"
     return show_float(value)

@@ -205,6 +205,14 @@ class Tree:
         first, count = self._child_places[operator.index(node)].item()
         return self._children[first : first + count].tolist()
 
+    def _children_of(self, nodes: Array) -> Array:
+        """The children of each of these nodes in turn."""
+        counts = self._nodes["n_children"][nodes].astype(np.intp)
+        firsts = self._nodes["first_child"][nodes].astype(np.intp)
+        starts = np.cumsum(counts) - counts
+        places = np.arange(counts.sum()) + np.repeat(firsts - starts, counts)
+        return self._children[places].astype(np.intp)
+
     def categories(self, node: int) -> list[list[Any]] | None:
         """The levels of each branch, or None unless the node splits on categories.
 
