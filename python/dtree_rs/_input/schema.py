@@ -2,14 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
-from .column import EXACT_INTEGERS
+from .column import EXACT_INTEGERS, TIME_KINDS
 from .feature import NUMBER, NUMERIC, Feature
+from .single_row import read_single_row
 from .table import ENGINE_TYPES, Table, select
 from .types import Array, Encoded
+
+_BOOLEAN = Feature("boolean")
+_PLAIN_VALUES = frozenset((float, int, bool, NoneType))
 
 
 @dataclass(frozen=True)
@@ -45,11 +51,11 @@ class Schema:
             and data.flags.aligned
         ):
             return data
-        if type(data) is dict and (row := self._encode_row(data)) is not None:
+        if (values := self._read_row(data)) is not None and (row := self._encode_row(values)) is not None:
             return row
         table = Table(data if self.names is None else select(data, self.names))
         places = self._find_columns(table, owner)
-        plain = all(feature == Feature("boolean") for feature in self.special.values())
+        plain = all(feature == _BOOLEAN for feature in self.special.values())
         if plain and places is None and (numbers := table.numbers(booleans=True)) is not None:
             return numbers
         unseen = np.nan if self.unseen_is_missing else -1.0
@@ -76,23 +82,41 @@ class Schema:
             )
         return [places[name] for name in self.names]
 
-    def _encode_row(self, row: dict[Any, Any]) -> Array | None:
-        """The short way for one row of floats, small integers and known levels; None for any other."""
-        values = []
-        for index, name in enumerate(self.names or ()):
-            value, feature = row.get(name, row), self.special.get(index, NUMBER)
-            if feature.levels is not None and type(value) in (str, int) and value in feature.codes:
-                value = feature.codes[value]
-            elif value is None:
-                value = np.nan
-            elif (
-                feature.levels is not None
-                or feature.kind not in NUMERIC
-                or not (type(value) is float or (type(value) in (int, bool) and abs(value) <= EXACT_INTEGERS))
-            ):
+    def _read_row(self, data: Any) -> list[Any] | None:
+        """Each feature's value, if `data` is one row that plainly has them all."""
+        if not self.names:
+            return None
+        if type(data) is dict:
+            try:
+                return [data[name] for name in self.names]
+            except KeyError:
                 return None
-            values.append(value)
-        return np.array([values], np.float64) if values else None
+        return None if self._row_names is None else read_single_row(data, self._row_names)
+
+    @cached_property
+    def _row_names(self) -> list[str] | None:
+        """The columns of a table whose one row can go the short way, or None if none can."""
+        names = list(self.names or ())
+        has_times = any(feature.kind in TIME_KINDS for feature in self.special.values())
+        return None if has_times or len(set(names)) < len(names) else names
+
+    def _encode_row(self, values: list[Any]) -> Array | None:
+        """The short way for one row of floats, small integers and known levels; None for any other."""
+        for index, feature in self.special.items():
+            if feature.levels is None and feature.kind in NUMERIC:
+                continue
+            value = values[index]
+            if type(value) in (str, int) and value in feature.codes:
+                values[index] = feature.codes[value]
+            elif value is not None:
+                return None
+        types = set(map(type, values))
+        if not types <= _PLAIN_VALUES:
+            return None
+        if int in types and max([abs(value) for value in values if type(value) is int]) > EXACT_INTEGERS:
+            return None
+        # NumPy reads None as NaN.
+        return np.array([values], np.float64)
 
 
 def stack(columns: list[Array]) -> Array:
