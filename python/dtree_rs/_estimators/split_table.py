@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._builtins import as_criterion
+from .._input.types import Array
 from .._model.tree import LEVEL, NODE, read_tests
 from .settings import Settings
 from .training import Training
@@ -48,10 +49,10 @@ def split_table(
     training = Training(X, y, task=task, criterion=resolved, algorithm="c45" if multiway else "cart")
     trainer = training.trainer(Settings(id3_min_gain=0.0 if multiway else None))
     nodes, levels, informations = trainer.list_splits(every_cut)
-    nodes = nodes.view(NODE)
-    tests = read_tests(nodes, levels.view(LEVEL), np.cumsum(nodes["n_levels"]) - nodes["n_levels"])
+    splits: Array = nodes.view(NODE)
+    tests = read_tests(splits, levels.view(LEVEL), np.cumsum(splits["n_levels"]) - splits["n_levels"])
     rows = []
-    for test, gain, information in zip(tests, nodes["gain"].tolist(), informations.tolist(), strict=True):
+    for test, gain, information in zip(tests, splits["gain"].tolist(), informations.tolist(), strict=True):
         categories = test.categories(training.schema)
         rows.append(
             {

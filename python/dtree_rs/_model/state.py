@@ -15,7 +15,7 @@ from .tree import Tree
 VERSION = 2
 
 State = tuple[int, dict[str, Any], list[bytes]]
-"""The format version, a header of plain values (and the classes), and four arrays for each tree."""
+"""The format version, a header of plain values (and the classes), and the bytes of each tree."""
 
 
 def check_version(version: int) -> None:
@@ -51,7 +51,7 @@ def to_state(model: Model) -> State:
         "is_weighted": model.is_weighted,
         "has_own_values": model.has_own_values,
     }
-    return VERSION, header, [array for tree in model.trees for array in tree._core.to_stored()]
+    return VERSION, header, [tree._core.to_bytes() for tree in model.trees]
 
 
 def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Model:
@@ -60,13 +60,9 @@ def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Mod
     schema, width = _schema(header), header["width"]
     classes = header["classes"] and tuple(header["classes"])
     n_classes = [len(one) for one in classes or ()]
-    n_trees, is_ensemble, criterion = len(arrays) // 4, header["is_ensemble"] is True, header["criterion"]
-    valid = (
-        n_trees > 0
-        and len(arrays) == 4 * n_trees
-        and (is_ensemble or n_trees == 1)
-        and type(criterion) is str
-    )
+    is_ensemble, criterion = header["is_ensemble"] is True, header["criterion"]
+    n_trees, n_left_over = divmod(len(arrays), 4 if version == 1 else 1)
+    valid = n_trees > 0 and not n_left_over and (is_ensemble or n_trees == 1) and type(criterion) is str
     _require(valid and type(width) is int and 0 < width <= _core.MAX_SIZE, "its header is invalid")
     boosting = None if header["boosting"] is None else _boosting(header["boosting"], n_trees, n_classes)
     if boosting is None:
@@ -77,15 +73,19 @@ def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Mod
     else:
         _require(is_ensemble and width == 1, "its trees cannot be boosted")
         n_classes = []
-    trees = []
-    for first in range(0, len(arrays), 4):
-        core = _core.Tree.from_stored(arrays[first : first + 4], width, schema.n_features)
-        trees.append(Tree(core, schema, n_classes))
+    trees = [Tree(core, schema, n_classes) for core in _read_trees(version, arrays, width, schema.n_features)]
     _check_tests(trees, schema)
     if version == 1:
         header = header | _flags_of_version_1(trees[0], criterion)
     is_weighted, has_own_values = bool(header["is_weighted"]), bool(header["has_own_values"])
     return Model(schema, classes, tuple(trees), criterion, is_ensemble, boosting, is_weighted, has_own_values)
+
+
+def _read_trees(version: int, arrays: list[bytes], width: int, n_features: int) -> list[_core.Tree]:
+    if version == 1:
+        starts = range(0, len(arrays), 4)
+        return [_core.Tree.from_version_1(arrays[first : first + 4], width, n_features) for first in starts]
+    return [_core.Tree.from_bytes(data, width, n_features) for data in arrays]
 
 
 def _flags_of_version_1(tree: Tree, criterion: str) -> dict[str, bool]:
@@ -157,6 +157,9 @@ def _boosting(fields: dict[str, Any], n_trees: int, n_classes: list[int]) -> Boo
 
 def _check_tests(trees: list[Tree], schema: Schema) -> None:
     """Each split must be of the kind that its feature has, and list only its levels."""
+    if not schema.special:
+        _require(all(tree.threshold.min() > -np.inf for tree in trees), "a split does not match its feature")
+        return
     sizes = dict(
         sorted((index, len(one.levels or ())) for index, one in schema.special.items() if one.is_categorical)
     )

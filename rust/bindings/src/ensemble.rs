@@ -3,6 +3,7 @@
 use dtree_core::WeightedValue;
 use dtree_core::ensemble::loss::{self, Loss};
 use dtree_core::ensemble::{self, Bootstrap, Forest, StepRule};
+use dtree_core::predict::EnsembleCache;
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -143,6 +144,7 @@ pub struct Ensemble {
     trees: Vec<Py<Tree>>,
     rates: Vec<f64>,
     n_groups: usize,
+    cache: EnsembleCache,
     #[pyo3(get)]
     width: usize,
 }
@@ -161,13 +163,15 @@ impl Ensemble {
 impl Ensemble {
     #[new]
     fn new(trees: Vec<Py<Tree>>, rates: Vec<f64>, n_groups: usize) -> PyResult<Self> {
-        let mut ensemble = Self { trees, rates, n_groups, width: 0 };
+        let mut ensemble = Self { trees, rates, n_groups, cache: EnsembleCache::default(), width: 0 };
         ensemble.width = ensemble.core().map_err(to_python)?.width();
         Ok(ensemble)
     }
 
     fn predict<'py>(&self, x: &Bound<'py, PyAny>, threads: usize) -> PyResult<Array<'py, f64>> {
-        predicting(x, threads, self.trees.len(), |matrix, runtime| self.core()?.predict(matrix, runtime))
+        predicting(x, threads, self.trees.len(), |matrix, runtime| {
+            self.core()?.predict(matrix, &self.cache, runtime)
+        })
     }
 
     fn apply<'py>(&self, x: &Bound<'py, PyAny>, threads: usize) -> PyResult<Array<'py, i64>> {

@@ -1,7 +1,7 @@
 //! A fitted tree.
 
 use dtree_core::prune::WeakestLinks;
-use dtree_core::tree::{Node, StoredTree, TreeArrays};
+use dtree_core::tree::{Node, TreeArrays, Version1Tree};
 use dtree_core::{Matrix, Runtime, ndarray};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
@@ -78,24 +78,24 @@ impl Tree {
             .map_err(to_python)
     }
 
-    /// From the four arrays of a saved model.
+    /// From the four arrays that version 1 of the format has for a tree.
     #[staticmethod]
-    fn from_stored(arrays: [Bound<PyBytes>; 4], width: usize, n_features: usize) -> PyResult<Self> {
+    fn from_version_1(arrays: [Bound<PyBytes>; 4], width: usize, n_features: usize) -> PyResult<Self> {
         let [nodes, children, levels, values] = arrays.each_ref().map(|array| array.as_bytes());
-        dtree_core::Tree::from_stored(StoredTree { nodes, children, levels, values }, width, n_features)
-            .map(Self)
-            .map_err(to_python)
+        Version1Tree { nodes, children, levels, values }.read(width, n_features).map(Self).map_err(to_python)
     }
 
-    fn to_stored<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyBytes>>> {
-        let StoredTree { nodes, children, levels, values } = self.0.to_stored().map_err(to_python)?;
-        let to_bytes = |array: Vec<u8>| {
-            PyBytes::new_with(py, array.len(), |bytes| {
-                bytes.copy_from_slice(&array);
-                Ok(())
-            })
-        };
-        [nodes, children, levels, values].into_iter().map(to_bytes).collect()
+    #[staticmethod]
+    fn from_bytes(bytes: &[u8], width: usize, n_features: usize) -> PyResult<Self> {
+        dtree_core::Tree::from_bytes(bytes, width, n_features).map(Self).map_err(to_python)
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let bytes = self.0.to_bytes().map_err(to_python)?;
+        PyBytes::new_with(py, bytes.len(), |copy| {
+            copy.copy_from_slice(&bytes);
+            Ok(())
+        })
     }
 
     /// Read-only views of the bytes of the nodes, children, levels and values.

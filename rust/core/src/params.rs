@@ -4,6 +4,7 @@ use crate::data::{Options, Targets};
 use crate::error::ensure;
 use crate::grow::StoppingRule;
 use crate::stats::NodeValues;
+use crate::tuning::SPARSE_INDEX_RATIO;
 use crate::{Objective, Result};
 
 /// How categories split, where missing values go and how the winning feature is picked.
@@ -115,7 +116,8 @@ impl<'a> Params<'a> {
         let presort = !self.random_cuts && self.max_features.saturating_mul(12) >= n_features;
         let has_sums = self.objective.node_values() != NodeValues::Medians;
         let row_major = self.random_cuts && has_sums && self.max_features.saturating_mul(8) >= n_features;
-        Options { presort, row_major, distinct_values: self.is_c45(), ..Options::default() }
+        let sparse_index = self.max_features.saturating_mul(SPARSE_INDEX_RATIO) <= n_features;
+        Options { presort, row_major, sparse_index, distinct_values: self.is_c45(), ..Options::default() }
     }
 
     fn is_c45(&self) -> bool {

@@ -4,11 +4,13 @@ use crate::criterion::{Criterion, Setup};
 use crate::data::{Ranks, has_few_ranks};
 use crate::grow::Preset;
 use crate::histogram::CountedFeature;
+use crate::random::derive;
 use crate::scan::{BatchScorer, Bounds, KeptCandidates, SplitConstraints, TIE};
 use crate::splitter::{MissingRule, RowOrder, Splitter};
 use crate::stats::{DECISIVE_WEIGHT, NodeValues, SumKind};
+use crate::tuning::SMALL_NODE_ROWS;
 use crate::workspace::Workspace;
-use crate::{Dataset, Params, Result, Runtime, Strategy, Targets, memory};
+use crate::{Dataset, NodePlace, Params, Result, Runtime, Strategy, Targets, memory};
 
 /// What a tree is grown from.
 #[derive(Clone, Copy)]
@@ -48,6 +50,8 @@ pub struct Plan<'a> {
     pub n_bins: usize,
     pub presorted: Vec<u32>,
     pub n_sorted_in_node: usize,
+    /// Nodes with no more rows have their whole subtree grown at once, and keep no lists in order.
+    pub small_node_rows: usize,
 }
 
 impl<'a> Plan<'a> {
@@ -101,12 +105,45 @@ impl<'a> Plan<'a> {
             n_bins: 0,
             presorted: Vec::new(),
             n_sorted_in_node: 0,
+            small_node_rows: 0,
         };
+        if plan.has_small_subtrees() {
+            plan.small_node_rows = SMALL_NODE_ROWS;
+        }
         for (feature, order) in set.orders.iter().enumerate() {
             let row_order = plan.choose_row_order(feature as u32, !order.is_empty());
             plan.row_orders.push(row_order);
         }
         Ok(plan)
+    }
+
+    fn has_small_subtrees(&self) -> bool {
+        let params = self.params;
+        self.splitter.has_small_node_twin()
+            && self.criterion.scores_lanes()
+            && self.keep == KeptCandidates::Best
+            && params.monotonic.is_empty()
+            && params.max_leaf_nodes.is_none()
+            && params.stopping.is_none()
+            && params.strategy.is_none()
+            && self.data.nonzeros.is_none()
+            && !self.data.columns.iter().any(|column| column.is_categorical())
+    }
+
+    /// The most rows of a node that sorts them itself, since its lists are not kept in order.
+    #[inline(always)]
+    pub fn unsorted_rows(&self) -> usize {
+        self.small_node_rows.max(2)
+    }
+
+    #[inline(always)]
+    pub fn seed_of_features(&self, place: NodePlace) -> u64 {
+        derive(self.params.seed, place.path)
+    }
+
+    #[inline(always)]
+    pub fn seed_of_cuts(&self, place: NodePlace) -> u64 {
+        derive(!self.params.seed, place.path)
     }
 
     fn choose_row_order(&mut self, feature: u32, is_presorted: bool) -> RowOrder {
@@ -143,6 +180,14 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Whether a tree's large nodes pick their non-zeros out of the data set's.
+    pub fn shares_nonzeros(&self) -> bool {
+        self.data.sparse_index.is_some()
+            && !self.tries_every_feature()
+            && self.params.max_leaf_nodes.is_none()
+            && self.missing == MissingRule::Learned
+    }
+
     /// Whether a bin can stand for its rows.
     #[inline(always)]
     pub fn has_bins(&self) -> bool {
@@ -167,6 +212,7 @@ impl<'a> Plan<'a> {
         self.params.monotonic.get(feature as usize).copied().unwrap_or(0)
     }
 
+    #[inline(always)]
     pub fn constraints(&self, bounds: Bounds) -> SplitConstraints {
         constraints(self.params, self.total_weight, bounds)
     }
@@ -178,6 +224,7 @@ impl<'a> Plan<'a> {
 }
 
 /// The constraints on a node within these bounds, in a tree of this weight.
+#[inline(always)]
 pub fn constraints(params: &Params, total_weight: f64, bounds: Bounds) -> SplitConstraints {
     // A leaf that has exactly the least weight must not lose it to rounding.
     let min_weight = params.min_weight_fraction_leaf * total_weight * (1.0 - TIE);

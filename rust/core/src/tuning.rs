@@ -39,3 +39,7 @@ pub const PARALLEL_PARTITION_CELLS: usize = size(100_000, 800);
 pub const LONG_CLASS_SCAN: usize = size(512, 300);
 /// The fewest rows that are scanned in long blocks, in regression.
 pub const LONG_MEAN_SCAN: usize = size(2048, 300);
+/// The most rows of a node whose whole subtree is grown at once.
+pub const SMALL_NODE_ROWS: usize = size(64, 12);
+/// With this many features for each that a node draws, large nodes keep no non-zeros of their own.
+pub const SPARSE_INDEX_RATIO: usize = size(8, 3);

@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 
-use super::many_classes::{ManyClassImpurity, scan_many_classes};
+use super::many_classes::{ManyClassImpurity, scan_many_classes, score_class_lanes};
 use super::two_classes::{Pair, TwoClassGain, minus, scan_two_classes};
 use super::{
     Batch, BatchCriterion, Criterion, GainScale, ROUNDING, ScanInput, ScanWork, Selection, Setup,
     scan_deferred,
 };
 use crate::Result;
+use crate::scan::lanes::{LaneTable, SmallTargets};
 use crate::simd::log2;
 use crate::stats::{Cell, ClassReader, ClassTerm, ClassWeights, SumKind, with_class_reader};
 use crate::tree::Node;
@@ -77,6 +78,14 @@ impl Criterion for Entropy {
 
     fn gain_scale(&self, node: &Node, _: &[f64], weight: f64) -> GainScale {
         GainScale::new(node.cost(), ROUNDING * weight)
+    }
+
+    fn scores_lanes(&self) -> bool {
+        self.n_outputs == 1
+    }
+
+    fn score_lanes(&self, rows: &SmallTargets, table: LaneTable) {
+        score_class_lanes(rows, WeightLogWeight::<f64> { table: &[], cell: PhantomData }, table);
     }
 
     fn has_class_sums(&self) -> bool {

@@ -1,11 +1,12 @@
 //! Gini impurity.
 
-use super::many_classes::{ManyClassImpurity, scan_many_classes};
+use super::many_classes::{ManyClassImpurity, scan_many_classes, score_class_lanes};
 use super::two_classes::{Pair, TwoClassGain, scan_two_classes};
 use super::{
     Batch, BatchCriterion, Criterion, GainScale, ROUNDING, ScanInput, ScanWork, Setup, scan_deferred,
 };
 use crate::Result;
+use crate::scan::lanes::{LaneTable, SmallTargets};
 use crate::stats::{ClassTerm, SumKind, with_class_reader};
 use crate::tree::Node;
 
@@ -52,6 +53,14 @@ impl Criterion for Gini {
 
     fn gain_scale(&self, node: &Node, _: &[f64], weight: f64) -> GainScale {
         GainScale::new(node.cost(), ROUNDING * weight)
+    }
+
+    fn scores_lanes(&self) -> bool {
+        self.n_outputs == 1
+    }
+
+    fn score_lanes(&self, rows: &SmallTargets, table: LaneTable) {
+        score_class_lanes(rows, Square, table);
     }
 
     fn has_class_sums(&self) -> bool {

@@ -1,7 +1,8 @@
 //! The scan of a node with many classes, for an impurity that is a sum of one term for each class.
 
 use super::{ScanInput, ScanWork, scan};
-use crate::scan::rows::scan_each_row;
+use crate::scan::lanes::{FEATURE_LANES, LaneGains, LaneTable, SmallTargets, each_lane};
+use crate::scan::rows::scan_each_row_inline;
 use crate::scan::tiles::{GainBounds, TILE, scan_tiles};
 use crate::scan::{Candidates, Score};
 use crate::stats::{ClassReader, ClassSums, ClassTerm, ClassWeights, LANES, Sides};
@@ -16,10 +17,16 @@ pub trait ManyClassImpurity: ClassTerm {
     /// Minus impurity times weight, up to a multiple of the weight.
     fn purity(self, terms: f64, weight: f64) -> f64;
 
+    /// Both sides' purities together.
+    #[inline(always)]
+    fn purities(self, terms: [f64; 2], weights: [f64; 2]) -> f64 {
+        self.purity(terms[0], weights[0]) + self.purity(terms[1], weights[1])
+    }
+
     /// Whether both sides' purities add up to more than `least`.
     #[inline(always)]
     fn purities_exceed(self, terms: [f64; 2], weights: [f64; 2], least: f64) -> bool {
-        self.purity(terms[0], weights[0]) + self.purity(terms[1], weights[1]) > least
+        self.purities(terms, weights) > least
     }
 }
 
@@ -36,6 +43,46 @@ pub fn scan_many_classes<W: ClassWeights>(
     scan(sums, score, input.simd, work)
 }
 
+/// [`super::Criterion::score_lanes`], for any number of classes.
+pub fn score_class_lanes(rows: &SmallTargets, impurity: impl ManyClassImpurity, table: LaneTable) {
+    let total = rows.total_weight;
+    let parent = impurity.purity(rows.classes.iter().map(|class| impurity.of(class.weight)).sum(), total);
+    rows.fill(
+        table,
+        #[inline(always)]
+        move |cuts| {
+            let [mut left_weights, mut left_terms, mut right_terms] = [[0.0; FEATURE_LANES]; 3];
+            let mut first = 0;
+            for class in rows.classes {
+                let left = cuts.left_sum(first, &rows.weights[first..class.end]);
+                left_weights = each_lane(
+                    #[inline(always)]
+                    |lane| left_weights[lane] + left[lane],
+                );
+                left_terms = each_lane(
+                    #[inline(always)]
+                    |lane| left_terms[lane] + impurity.of(left[lane]),
+                );
+                right_terms = each_lane(
+                    #[inline(always)]
+                    |lane| right_terms[lane] + impurity.of(class.weight - left[lane]),
+                );
+                first = class.end;
+            }
+            let gains = each_lane(
+                #[inline(always)]
+                |lane| {
+                    impurity.purities(
+                        [left_terms[lane], right_terms[lane]],
+                        [left_weights[lane], total - left_weights[lane]],
+                    ) - parent
+                },
+            );
+            LaneGains { gains, left_weights }
+        },
+    );
+}
+
 #[derive(Clone, Copy)]
 struct ManyClassScore {
     /// The node's purity.
@@ -49,8 +96,7 @@ impl<'a, W: ClassWeights, I: ManyClassImpurity> Score<ClassSums<'a, W, I>> for M
 
     #[inline(always)]
     fn gain(self, sums: &ClassSums<W, I>) -> f64 {
-        let (terms, weights) = (sums.fresh_terms(), sums.weights());
-        sums.term.purity(terms[0], weights[0]) + sums.term.purity(terms[1], weights[1]) - self.parent
+        sums.term.purities(sums.fresh_terms(), sums.weights()) - self.parent
     }
 
     #[inline(always)]
@@ -71,7 +117,10 @@ impl<'a, W: ClassWeights, I: ManyClassImpurity> Score<ClassSums<'a, W, I>> for M
         if I::TAKES_LOGS {
             scan_tiles(sums, self, sorted, candidates, simd)
         } else {
-            scan_each_row(sums, self, sorted, candidates)
+            simd.vectorize(
+                #[inline(always)]
+                || scan_each_row_inline(sums, self, sorted, candidates),
+            )
         }
     }
 }

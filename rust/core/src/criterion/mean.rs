@@ -3,8 +3,9 @@
 
 use super::{ScanWork, scan};
 use crate::scan::blocks::{BlockBound, scan_blocks};
+use crate::scan::lanes::{LaneGains, LaneTable, SmallTargets, each_lane};
 use crate::scan::{Candidates, Score};
-use crate::stats::{MomentReader, MomentSums, NodeStats, Sides};
+use crate::stats::{MomentReader, MomentSums, Moments, NodeStats, Sides};
 use crate::workspace::RankedEntries;
 use crate::{Result, Simd};
 
@@ -34,17 +35,16 @@ pub struct Fraction {
 
 impl MeanScore {
     #[inline(always)]
-    pub fn squared_error(node: &NodeStats, l2: f64) -> Self {
-        let sum = node.sums[0];
-        let weight = node.weight + 2.0 * l2;
+    pub fn squared_error(sum: f64, node_weight: f64, l2: f64) -> Self {
+        let weight = node_weight + 2.0 * l2;
         let per_weight = 1.0 / weight;
-        let shrinkage = if l2 == 0.0 { 0.0 } else { sum * sum * l2 * per_weight / (node.weight + l2) };
+        let shrinkage = if l2 == 0.0 { 0.0 } else { sum * sum * l2 * per_weight / (node_weight + l2) };
         Self { l2, weight, mean: sum * per_weight, shrinkage, per_gain: per_weight, other_gain: None }
     }
 
     /// For a gain that is at most that of squared error over the node's mean.
     pub fn at_most_over_mean(node: &NodeStats, gain: MeanGain) -> Self {
-        let squared = Self::squared_error(node, 0.0);
+        let squared = Self::squared_error(node.sums[0], node.weight, 0.0);
         Self { per_gain: squared.per_gain * squared.mean, other_gain: Some(gain), ..squared }
     }
 
@@ -59,15 +59,43 @@ impl MeanScore {
         scan(MomentSums::new(rows, node, self.l2), self, simd, work)
     }
 
-    #[inline(always)]
-    fn excess<const W: bool, const C: bool>(self, sums: &MomentSums<W, C>) -> f64 {
-        sums.left.sum - self.mean * (sums.left.weight + self.l2)
+    /// [`super::Criterion::score_lanes`], for squared error.
+    pub fn score_lanes(self, rows: &SmallTargets, table: LaneTable) {
+        rows.fill(
+            table,
+            #[inline(always)]
+            move |cuts| {
+                let (left_weights, sums) = cuts.left_sums(rows.weights, rows.values);
+                let gains = each_lane(
+                    #[inline(always)]
+                    |lane| {
+                        self.squared_error_gain(Moments {
+                            count: 0.0,
+                            weight: left_weights[lane],
+                            sum: sums[lane],
+                        })
+                    },
+                );
+                LaneGains { gains, left_weights }
+            },
+        );
     }
 
     #[inline(always)]
-    fn fraction<const W: bool, const C: bool>(self, sums: &MomentSums<W, C>) -> Fraction {
-        let left = sums.left.weight + self.l2;
-        Fraction { numerator: self.excess(sums).powi(2), denominator: left * (self.weight - left) }
+    fn excess(self, left: Moments) -> f64 {
+        left.sum - self.mean * (left.weight + self.l2)
+    }
+
+    #[inline(always)]
+    fn fraction(self, left: Moments) -> Fraction {
+        let weight = left.weight + self.l2;
+        Fraction { numerator: self.excess(left).powi(2), denominator: weight * (self.weight - weight) }
+    }
+
+    #[inline(always)]
+    fn squared_error_gain(self, left: Moments) -> f64 {
+        let fraction = self.fraction(left);
+        fraction.numerator / fraction.denominator * self.weight - self.shrinkage
     }
 }
 
@@ -77,13 +105,12 @@ impl<'a, const W: bool, const C: bool> Score<MomentSums<'a, W, C>> for MeanScore
         if let Some(gain) = self.other_gain {
             return gain(sums.sums(0), sums.weights(), self.mean);
         }
-        let fraction = self.fraction(sums);
-        fraction.numerator / fraction.denominator * self.weight - self.shrinkage
+        self.squared_error_gain(sums.left)
     }
 
     #[inline(always)]
     fn may_exceed(self, sums: &MomentSums<W, C>, floor: f64) -> bool {
-        self.block_may_exceed(sums, self.fraction(sums), floor)
+        self.block_may_exceed(sums, self.fraction(sums.left), floor)
     }
 
     #[inline(always)]
@@ -107,12 +134,12 @@ impl<'a, const W: bool, const C: bool> BlockBound<MomentSums<'a, W, C>> for Mean
 
     #[inline(always)]
     fn add_block(self, sums: &mut MomentSums<W, C>, block: &[u32]) -> Fraction {
-        let excess_before = self.excess(sums);
+        let excess_before = self.excess(sums.left);
         let first_left = sums.left.weight + self.l2 + sums.weight_of(block[0]);
         let distances = sums.add_block(block, self.mean);
-        let most_excess = 0.500_001 * ((excess_before + self.excess(sums)).abs() + distances);
+        let most_excess = 0.500_001 * ((excess_before + self.excess(sums.left)).abs() + distances);
         let at_first = first_left * (self.weight - first_left);
-        let at_last = self.fraction(sums).denominator;
+        let at_last = self.fraction(sums.left).denominator;
         Fraction {
             numerator: most_excess * most_excess,
             denominator: if at_first < at_last { at_first } else { at_last },

@@ -20,6 +20,7 @@ pub use batch::{Batch, BatchCriterion, Capabilities};
 pub(crate) use batch::{gains, impurities};
 pub(crate) use entropy::x_log2_x;
 
+use crate::scan::lanes::{LaneTable, SmallTargets};
 use crate::scan::prefixes::Deferred;
 use crate::scan::{Scanner, ScannerOf, Score, TIE};
 use crate::stats::{Accumulator, AnyReader, MedianSides, NodeStats, NodeValues, SumKind, SumReader, Sums};
@@ -137,6 +138,14 @@ pub(crate) trait Criterion: Sync {
 
     /// `answers` are the node's class weights, means or medians, and `weight` is that of its search.
     fn gain_scale(&self, node: &Node, answers: &[f64], weight: f64) -> GainScale;
+
+    /// Whether it defines [`Self::score_lanes`].
+    fn scores_lanes(&self) -> bool {
+        false
+    }
+
+    /// Calls [`SmallTargets::fill`] with its own gain.
+    fn score_lanes(&self, _rows: &SmallTargets, _table: LaneTable) {}
 
     /// Whether the best subset of levels is a prefix of their order by one of `n_statistics` statistics.
     fn best_subset_is_prefix(&self, _n_statistics: usize) -> bool {

@@ -2,6 +2,7 @@
 
 use super::mean::MeanScore;
 use super::{Batch, BatchCriterion, Criterion, GainScale, ROUNDING, ScanInput, ScanWork, Setup, scan};
+use crate::scan::lanes::{FEATURE_LANES, LaneGains, LaneTable, SmallTargets, each_lane};
 use crate::scan::tiles::{GainBounds, TILE, scan_tiles};
 use crate::scan::{Candidates, Score};
 use crate::stats::{Sides, SumKind, SumReader, Sums, with_moment_reader};
@@ -35,10 +36,8 @@ impl Criterion for SquaredError {
 
     fn with_scanner(&self, input: ScanInput, work: ScanWork) -> Result<()> {
         let ScanInput { space, node, reader, buffers, simd } = input;
-        with_moment_reader!(reader, rows => MeanScore::squared_error(node, self.l2).scan(rows, node, simd, work), else {
-            let per_output = node.weight / self.n_outputs as f64;
-            let score = OutputsScore { weight: node.weight, per_output, tolerance: node.tolerance };
-            scan(Sums::new(SumReader::new(space), node, &mut buffers.sums)?, score, simd, work)
+        with_moment_reader!(reader, rows => MeanScore::squared_error(node.sums[0], node.weight, self.l2).scan(rows, node, simd, work), else {
+            scan(Sums::new(SumReader::new(space), node, &mut buffers.sums)?, OutputsScore::new(node.weight, self.n_outputs, node.tolerance), simd, work)
         })
     }
 
@@ -60,6 +59,18 @@ impl Criterion for SquaredError {
         }
     }
 
+    fn scores_lanes(&self) -> bool {
+        true
+    }
+
+    fn score_lanes(&self, rows: &SmallTargets, table: LaneTable) {
+        if self.n_outputs == 1 {
+            MeanScore::squared_error(rows.totals[0], rows.total_weight, self.l2).score_lanes(rows, table);
+        } else {
+            OutputsScore::new(rows.total_weight, self.n_outputs, 0.0).score_lanes(rows, table);
+        }
+    }
+
     fn best_subset_is_prefix(&self, n_outputs: usize) -> bool {
         n_outputs == 1
     }
@@ -78,6 +89,39 @@ struct OutputsScore {
 }
 
 impl OutputsScore {
+    fn new(weight: f64, n_outputs: usize, tolerance: f64) -> Self {
+        Self { weight, per_output: weight / n_outputs as f64, tolerance }
+    }
+
+    fn score_lanes(self, rows: &SmallTargets, table: LaneTable) {
+        rows.fill(
+            table,
+            #[inline(always)]
+            move |cuts| {
+                let left_weights = cuts.left_sum(0, rows.weights);
+                let shares = each_lane(
+                    #[inline(always)]
+                    |lane| left_weights[lane] / self.weight,
+                );
+                let mut squares = [0.0; FEATURE_LANES];
+                for (values, total) in rows.values.chunks_exact(rows.weights.len()).zip(rows.totals) {
+                    let left = cuts.left_sum(0, values);
+                    squares = each_lane(
+                        #[inline(always)]
+                        |lane| squares[lane] + (left[lane] - shares[lane] * total).powi(2),
+                    );
+                }
+                LaneGains {
+                    gains: each_lane(
+                        #[inline(always)]
+                        |lane| self.gain_of(squares[lane], left_weights[lane]),
+                    ),
+                    left_weights,
+                }
+            },
+        );
+    }
+
     /// From the left side's weight, and its squared excesses over the node's means.
     #[inline(always)]
     fn gain_of(self, squares: f64, left: f64) -> f64 {

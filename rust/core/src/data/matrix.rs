@@ -74,6 +74,22 @@ impl Matrix<'_> {
         }
     }
 
+    /// Reads one feature of the rows from `first_row` on.
+    pub(crate) fn read_column(&self, feature: usize, first_row: usize, out: &mut [f64]) {
+        fn read<T: Number>(view: &ArrayView2<T>, feature: usize, first_row: usize, out: &mut [f64]) {
+            let column = view.slice(ndarray::s![first_row..first_row + out.len(), feature]);
+            ndarray::aview_mut1(out).zip_mut_with(&column, |out, value| *out = (*value).into());
+        }
+        match self {
+            Self::U8(view) => read(view, feature, first_row, out),
+            Self::F32(view) => read(view, feature, first_row, out),
+            Self::F64(view) => read(view, feature, first_row, out),
+            Self::Sparse(sparse) => {
+                out.iter_mut().zip(first_row..).for_each(|(out, row)| *out = sparse.get(row, feature))
+            }
+        }
+    }
+
     /// One value.
     #[inline]
     pub fn get(&self, row: usize, feature: usize) -> f64 {

@@ -15,7 +15,7 @@ pub use matrix::{Matrix, Number, SparseRows};
 pub(crate) use row_major::BLOCK_FEATURES;
 use row_major::RowMajorRanks;
 pub use sketch::{Sketch, bin_numbers};
-pub(crate) use sparse::NonZero;
+pub(crate) use sparse::{NonZero, SparseIndex};
 pub use targets::Targets;
 pub(crate) use targets::select_rows;
 
@@ -38,6 +38,8 @@ pub struct Options {
     pub presort: bool,
     /// Also keep ranks row by row. It pays when nodes draw a random cut of most features.
     pub row_major: bool,
+    /// Index sparse input by feature and by row. It pays when nodes draw few features.
+    pub sparse_index: bool,
     /// Keep each feature's distinct values, to which C4.5 snaps its thresholds.
     pub distinct_values: bool,
 }
@@ -69,6 +71,7 @@ pub struct Dataset {
     pub(crate) row_major: RowMajorRanks,
     /// Present for sparse input.
     pub(crate) nonzeros: Option<Vec<NonZero>>,
+    pub(crate) sparse_index: Option<SparseIndex>,
 }
 
 impl Dataset {
@@ -107,7 +110,11 @@ impl Dataset {
         } else {
             RowMajorRanks::default()
         };
-        Ok(Self { n_rows, columns, ranks, orders, row_major, nonzeros })
+        let sparse_index = match &nonzeros {
+            Some(cells) if options.sparse_index => SparseIndex::new(cells, n_rows, n_features)?,
+            _ => None,
+        };
+        Ok(Self { n_rows, columns, ranks, orders, row_major, nonzeros, sparse_index })
     }
 
     /// The number of rows.

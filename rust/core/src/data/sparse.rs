@@ -60,3 +60,42 @@ pub fn rank(
     }
     Ok((columns, nonzeros))
 }
+
+/// Finds the non-zeros of one feature, or of one row.
+pub struct SparseIndex {
+    column_starts: Vec<u32>,
+    row_starts: Vec<u32>,
+    /// For each row in turn, the places of its non-zeros.
+    places: Vec<u32>,
+}
+
+impl SparseIndex {
+    /// `None` if there are too many non-zeros to number.
+    pub fn new(cells: &[NonZero], n_rows: usize, n_features: usize) -> Result<Option<Self>> {
+        if cells.len() > u32::MAX as usize {
+            return Ok(None);
+        }
+        let starts = |len: usize, key: fn(&NonZero) -> u32| -> Result<Vec<u32>> {
+            let mut starts: Vec<u32> = memory::zeroed(len + 1)?;
+            cells.iter().for_each(|cell| starts[key(cell) as usize + 1] += 1);
+            (0..len).for_each(|index| starts[index + 1] += starts[index]);
+            Ok(starts)
+        };
+        let row_starts = starts(n_rows, |cell| cell.entry)?;
+        let mut next = memory::copied(&row_starts)?;
+        let mut places = memory::zeroed(cells.len())?;
+        for (place, cell) in (0..).zip(cells) {
+            places[next[cell.entry as usize] as usize] = place;
+            next[cell.entry as usize] += 1;
+        }
+        Ok(Some(Self { column_starts: starts(n_features, |cell| cell.feature)?, row_starts, places }))
+    }
+
+    pub fn column(&self, feature: u32) -> std::ops::Range<usize> {
+        self.column_starts[feature as usize] as usize..self.column_starts[feature as usize + 1] as usize
+    }
+
+    pub fn row(&self, row: u32) -> &[u32] {
+        &self.places[self.row_starts[row as usize] as usize..self.row_starts[row as usize + 1] as usize]
+    }
+}

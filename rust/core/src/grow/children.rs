@@ -9,7 +9,7 @@ use super::split::{RankedSplit, Split, count_candidates};
 use super::spread::{SpreadRows, spread_rows};
 use super::summary::{Summary, summarize, summarize_classes};
 use crate::tree::Node;
-use crate::workspace::{RankedEntries, Span, UNSORTED_ROWS, Workspace};
+use crate::workspace::{RankedEntries, Span, Workspace};
 use crate::{Result, memory};
 
 /// The nodes that wait to be searched.
@@ -196,7 +196,8 @@ impl<'a> Grower<'a> {
         open: &mut Vec<OpenNode>,
     ) -> Result<()> {
         let plan = self.plan;
-        let needs_order = |(span, is_open): (&Span, &bool)| *is_open && span.rows.len() > UNSORTED_ROWS;
+        let needs_order =
+            |(span, is_open): (&Span, &bool)| *is_open && span.rows.len() > plan.unsorted_rows();
         if plan.data.nonzeros.is_some() || branches.spans.iter().zip(is_open).any(needs_order) {
             partitioner.divide_lists(plan, space, &parent.span, &mut branches.spans, &parent.constant)?;
         }

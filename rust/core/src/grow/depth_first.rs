@@ -52,14 +52,18 @@ impl<'a> Grower<'a> {
     fn grow_in_place(&mut self, space: &mut Workspace<'a>, children: &mut Children) -> Result<Vec<OpenNode>> {
         let plan = self.plan;
         let mut partitioner = Partitioner::new(plan, space)?;
-        let copies_subtrees = self.exceeds_cache(space) || self.shares_subtrees(space);
+        let copies_subtrees =
+            self.exceeds_cache(space) || self.shares_subtrees(space) || space.shares_nonzeros();
         let (mut subtrees, mut together, mut decisions) = (Vec::new(), Vec::new(), Vec::new());
         while !children.open.is_empty() {
             let mut cells = 0;
             while let Some(node) = children.open.pop() {
                 let n_rows = node.span.rows.len();
-                let is_worth_a_copy = n_rows >= SUBTREE_ROWS && node.place.depth + 2 < plan.params.max_depth;
-                if copies_subtrees && is_worth_a_copy && n_rows * 8 <= space.entries.len() {
+                if self.is_small(space, &node) {
+                    self.grow_small_subtree(space, &node)?;
+                    continue;
+                }
+                if copies_subtrees && self.is_worth_a_copy(space, &node) {
                     subtrees.push(node);
                     continue;
                 }
@@ -75,6 +79,15 @@ impl<'a> Grower<'a> {
             }
         }
         Ok(subtrees)
+    }
+
+    fn is_worth_a_copy(&self, space: &Workspace, node: &OpenNode) -> bool {
+        let (params, n_rows) = (self.plan.params, node.span.rows.len());
+        if space.shares_nonzeros() {
+            // All its rows then hold fewer non-zeros than the features that it draws do.
+            return n_rows * self.plan.data.n_features() <= space.entries.len() * params.max_features;
+        }
+        n_rows >= SUBTREE_ROWS && node.place.depth + 2 < params.max_depth && n_rows * 8 <= space.entries.len()
     }
 
     /// Whether what a search looks up by row is too much for the cache.

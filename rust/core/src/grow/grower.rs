@@ -3,6 +3,7 @@
 use super::Grown;
 use super::node_histogram::NodeHistogram;
 use super::searcher::Searcher;
+use super::small_subtree::SmallSubtrees;
 use super::split::{RankedSplit, Split};
 use super::summary::summarize;
 use super::units::Units;
@@ -45,6 +46,7 @@ pub struct Grower<'a> {
     /// The tree so far, in order of creation, with sums in place of answers.
     pub arrays: TreeArrays,
     pub searcher: Searcher,
+    pub small_subtrees: Option<Box<SmallSubtrees>>,
     /// Whether growth reports the rows in the order of their leaves.
     pub lists_rows: bool,
     /// The ranks of a sparse feature, while a node is split on it.
@@ -61,6 +63,7 @@ impl<'a> Grower<'a> {
             units,
             arrays: TreeArrays { n_features: plan.data.n_features(), ..TreeArrays::default() },
             searcher: Searcher::new(plan)?,
+            small_subtrees: None,
             lists_rows: false,
             dense_ranks: Ranks::default(),
             unchecked_cells: 0,
@@ -138,6 +141,7 @@ impl<'a> Grower<'a> {
     }
 
     /// Whether the limits let an impure node be split.
+    #[inline]
     pub fn may_split(&self, id: usize, depth: usize) -> bool {
         let (plan, node) = (self.plan, &self.arrays.nodes[id]);
         let params = plan.params;
@@ -165,24 +169,25 @@ impl<'a> Grower<'a> {
             }
         }
         for (index, node) in nodes.iter_mut().enumerate() {
-            self.report_progress(node)?;
+            self.report_progress(node.span.rows.len())?;
             self.searcher.search(plan, &self.arrays, space, node, index)?;
         }
         for (node, best) in nodes.drain(..).zip(self.searcher.results(plan, space)?) {
             let leaf = &self.arrays.nodes[node.id];
             let Some(winner) = plan.splitter.select(best, &*plan.criterion, leaf.weight)? else { continue };
-            let gain = |tolerances: f64| {
-                self.units.impurity(plan, winner.uncharged_gain() + tolerances * best.tolerance)
-            };
-            if plan.splitter.gains_enough(GainRange { least: gain(-1.0), most: gain(1.0 + 1e-6) }, leaf) {
+            let gain = GainRange::new(winner.uncharged_gain(), best.tolerance, |gain| {
+                self.units.impurity(plan, gain)
+            });
+            if plan.splitter.gains_enough(gain, leaf) {
                 decisions.push(Decision { node, winner });
             }
         }
         Ok(())
     }
 
-    fn report_progress(&mut self, node: &OpenNode) -> Result<()> {
-        self.unchecked_cells += (node.span.rows.len() + 16) * self.plan.data.n_features();
+    /// Counts the search of this many rows towards the next check for an interrupt.
+    pub fn report_progress(&mut self, n_rows: usize) -> Result<()> {
+        self.unchecked_cells += (n_rows + 16) * self.plan.data.n_features();
         if self.unchecked_cells <= CELLS_PER_CHECK {
             return Ok(());
         }

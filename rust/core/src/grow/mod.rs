@@ -4,12 +4,14 @@ mod best_first;
 mod children;
 mod depth_first;
 mod distributed;
+mod feature_draw;
 mod grower;
 mod monotonic;
 mod node_histogram;
 mod partition;
 mod preset;
 mod searcher;
+mod small_subtree;
 mod split;
 mod spread;
 mod stopping;
@@ -131,6 +133,7 @@ impl<'a> Job<'a> {
                 rows,
                 format,
                 Presorted { features: &plan.presorted, orders },
+                plan.shares_nonzeros(),
                 runtime,
             )?;
             work(Grower::new(&plan, units)?, space)

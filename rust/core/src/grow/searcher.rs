@@ -4,18 +4,18 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fastrand::Rng;
 
+use super::feature_draw::FeatureDraw;
 use super::grower::OpenNode;
 use super::node_histogram::NodeHistogram;
-use crate::data::BLOCK_FEATURES;
+use crate::Result;
+use crate::data::{BLOCK_FEATURES, Ranks};
 use crate::params::NodePlace;
 use crate::plan::Plan;
-use crate::random::derive;
 use crate::scan::BestSplit;
 use crate::splitter::{FeatureTask, NodeContext, SearchScratch};
 use crate::stats::{AnyReader, NodeStats, NodeValues, Noise, Quantization};
 use crate::tree::{Node, TreeArrays};
 use crate::workspace::Workspace;
-use crate::{Result, memory};
 
 /// Down to this depth the first column wins a tie. Below, the order starts at a column that the
 /// node's path picks, so that ties do not inflate the first column's importance.
@@ -31,21 +31,17 @@ pub struct Searcher {
     /// One for each thread. The first gathers the results.
     workers: Vec<SearchScratch>,
     tasks: Vec<FeatureTask>,
-    /// All features in order, except while a node shuffles them.
-    features: Vec<u32>,
-    /// For each step of that shuffle, the place that it took its feature from.
-    swaps: Vec<u32>,
+    pub draw: FeatureDraw,
 }
 
 impl Searcher {
     pub fn new(plan: &Plan) -> Result<Self> {
-        let n_shuffled = if plan.tries_every_feature() { 0 } else { plan.data.n_features() as u32 };
+        let n_shuffled = if plan.tries_every_feature() { 0 } else { plan.data.n_features() };
         Ok(Self {
             stats: NodeStats::default(),
             workers: (0..plan.runtime.workers()).map(|_| SearchScratch::default()).collect(),
             tasks: Vec::new(),
-            features: memory::collected(0..n_shuffled)?,
-            swaps: Vec::new(),
+            draw: FeatureDraw::new(n_shuffled)?,
         })
     }
 
@@ -141,11 +137,9 @@ impl Searcher {
         if plan.data.nonzeros.is_none() {
             let features =
                 (first..n_features).chain(0..first).filter(|&feature| !node.constant.contains(feature));
-            self.tasks.extend(features.zip(0..).map(|(feature, tie_order)| FeatureTask {
-                feature,
-                tie_order,
-                nonzeros: 0..0,
-            }));
+            for (feature, tie_order) in features.zip(0..) {
+                self.tasks.push(FeatureTask { feature, tie_order, nonzeros: 0..0 });
+            }
             return Ok(());
         }
         let mut start = node.span.nonzeros.start;
@@ -162,35 +156,45 @@ impl Searcher {
     }
 
     /// Constant features count as drawn, but the draw goes on until one offers a split.
-    fn search_drawn_features(&mut self, plan: &Plan, space: &Workspace, node: &mut OpenNode) -> Result<()> {
-        let mut rng = Rng::with_seed(derive(plan.params.seed, node.place.path));
+    fn search_drawn_features(
+        &mut self,
+        plan: &Plan,
+        space: &mut Workspace,
+        node: &mut OpenNode,
+    ) -> Result<()> {
+        let mut rng = Rng::with_seed(plan.seed_of_features(node.place));
         let mut n_wanted = plan.params.max_features;
-        while self.swaps.len() < self.features.len() {
-            self.draw(&mut rng, n_wanted, space, node);
+        space.mark_node(&node.span, true);
+        while !self.draw.is_exhausted() {
+            self.list_drawn(&mut rng, n_wanted, space, node)?;
             if !self.tasks.is_empty() && self.search_listed(plan, space, node)? {
                 break;
             }
             n_wanted = 1;
         }
-        while let Some(other) = self.swaps.pop() {
-            self.features.swap(self.swaps.len(), other as usize);
-        }
+        space.mark_node(&node.span, false);
+        self.draw.reset();
         Ok(())
     }
 
-    /// Takes more steps of a Fisher-Yates shuffle, and lists the drawn features that may vary.
-    fn draw(&mut self, rng: &mut Rng, n_wanted: usize, space: &Workspace, node: &OpenNode) {
+    /// Draws more features, and lists those that may vary.
+    fn list_drawn(
+        &mut self,
+        rng: &mut Rng,
+        n_wanted: usize,
+        space: &mut Workspace,
+        node: &OpenNode,
+    ) -> Result<()> {
         self.tasks.clear();
-        for place in self.swaps.len()..self.features.len().min(self.swaps.len() + n_wanted) {
-            let other = rng.u32(place as u32..self.features.len() as u32);
-            self.features.swap(place, other as usize);
-            self.swaps.push(other);
-            let feature = self.features[place];
-            let nonzeros = space.nonzeros_of(&node.span, feature);
-            if !node.constant.contains(feature) && (space.nonzeros.is_empty() || !nonzeros.is_empty()) {
+        let first_place = self.draw.n_drawn();
+        for (place, &feature) in (first_place..).zip(self.draw.more(rng, n_wanted)) {
+            let is_sparse = matches!(space.ranks[0], Ranks::Sparse { .. });
+            let nonzeros = if is_sparse { space.list_nonzeros(&node.span, feature)? } else { 0..0 };
+            if !node.constant.contains(feature) && !(is_sparse && nonzeros.is_empty()) {
                 self.tasks.push(FeatureTask { feature, tie_order: place as u32, nonzeros });
             }
         }
+        Ok(())
     }
 
     /// Searches the listed features, and returns whether any of them offers a split.
@@ -202,7 +206,7 @@ impl Searcher {
             stats: &self.stats,
             reader: AnyReader::new(plan.sum_kind, space, &self.stats),
             histogram: node.histogram.as_ref().map(|histogram| &histogram.bins),
-            seed: derive(!plan.params.seed, node.place.path),
+            seed: plan.seed_of_cuts(node.place),
         };
         if self.workers.len() > 1 && context.is_large(self.tasks.len()) {
             search_in_parallel(&context, node, &self.tasks, &mut self.workers)?;

@@ -95,6 +95,7 @@ fn nearest_ranks(rows: RankedEntries, at: u32) -> CutPosition {
 
 impl SplitBuilder<'_> {
     /// For a threshold, both ranks of `position` occur at the node.
+    #[inline(always)]
     pub fn split(self, leaf: &Node, candidate: &Candidate, position: CutPosition) -> RankedSplit {
         let [left, right] = candidate.weights();
         let heavier_branch = i32::from(right >= left * (1.0 - TIE));
@@ -135,6 +136,7 @@ impl SplitBuilder<'_> {
         RankedSplit { split: Split { node, levels, information: f64::NAN, n_candidates: f64::NAN }, test }
     }
 
+    #[inline(always)]
     fn set_threshold(self, node: &mut Node, position: CutPosition, missing_left: Option<bool>) -> RankTest {
         if let Some(left) = missing_left {
             node.missing = i32::from(!left);

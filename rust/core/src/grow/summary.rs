@@ -14,7 +14,21 @@ pub struct Summary {
 }
 
 /// Writes a node's class weights, its means or medians, or the sums of its custom statistics. `sums` start at zero.
+#[inline(always)]
 pub fn summarize(plan: &Plan, space: &Workspace, span: &Span, sums: &mut [f64]) -> Result<Summary> {
+    if let (&[entry], [answer]) = (space.entries_of(span), &mut *sums)
+        && plan.node_values.are_answers()
+    {
+        // Half the nodes of a full regression tree have one row.
+        let row = space.format.row(entry);
+        *answer = space.targets.values[row] + 0.0;
+        return Ok(Summary { node: Node::leaf(1, space.targets.weight(row), 0.0), is_pure: true });
+    }
+    summarize_rows(plan, space, span, sums)
+}
+
+#[inline(always)]
+fn summarize_rows(plan: &Plan, space: &Workspace, span: &Span, sums: &mut [f64]) -> Result<Summary> {
     if space.targets.n_values == 0 {
         add_up_classes(space, span, sums);
         return Ok(summarize_classes(plan, space, span.rows.len(), sums));

@@ -33,9 +33,9 @@ fn shapes(sizes: &[usize], n_classes: usize, n_outputs: usize) -> Vec<Shape> {
 }
 
 fn assert_every_path_gives(expected: &crate::Tree, problem: &Problem, params: &Params) {
-    let mut portable = Runtime::default();
-    portable.simd = Simd::PORTABLE;
-    for runtime in [portable, Runtime::new(3, None)] {
+    for (simd, threads) in Simd::all().into_iter().zip([1, 1, 3]) {
+        let mut runtime = Runtime::new(threads, None);
+        runtime.simd = simd;
         assert_same_tree(&problem.grow(params, &runtime), expected);
     }
     for strategy in [Strategy::Count, Strategy::Presorted, Strategy::SortInNode] {

@@ -47,7 +47,7 @@ impl RankCounter {
     }
 
     /// Fills the histogram, lists the ranks that occur, and returns their number.
-    #[inline(always)]
+    #[inline(never)]
     fn count(&mut self, reader: &AnyReader, rows: RankedEntries, n_ranks: usize) -> Result<usize> {
         self.histogram.make_room(reader.layout(), n_ranks)?;
         let present = memory::at_least(&mut self.present, n_ranks)?;
@@ -81,7 +81,7 @@ impl RankCounter {
 
 /// Without `seen`, sets the bit of each rank modulo 64. With it, flags each rank there, and sets the bit
 /// of the 64th part of `seen` that the flag lies in.
-#[inline(never)]
+#[inline(always)]
 fn fill<R: RowReader>(
     histogram: &mut Histogram,
     reader: &R,

@@ -1,17 +1,23 @@
 //! Checks rows block by block, and sends each block down trees.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use ndarray::{ArrayView2, s};
 
+use super::narrowed::Narrowed;
 use super::nodes::{BLOCK, PredictorNodes, RowBlock, Threshold};
+use super::sparse::SparseBlocks;
 use crate::data::{Matrix, Number};
 use crate::error::ensure;
 use crate::{Error, Result, Runtime, Tree, memory};
 
 /// Rows that go through one tree of an ensemble before the next, while it is in the cache.
 const ENSEMBLE_ROWS: usize = 16 * BLOCK;
+
+/// Fewer rows go down a tree one by one.
+const ROUTED_TOGETHER: usize = 8;
 
 /// The size of a prediction.
 pub struct Shape {
@@ -33,6 +39,10 @@ pub struct CheckedRows<'a> {
     matrix: Matrix<'a>,
     rows: Range<usize>,
     has_missing: bool,
+    sparse_blocks: SparseBlocks,
+    /// Whether there are enough trees to pay for a float32 copy, and that copy once a tree needs it.
+    narrows: bool,
+    narrowed: OnceCell<Narrowed>,
     runtime: &'a Runtime<'a>,
 }
 
@@ -48,12 +58,15 @@ impl<'a> CheckedRows<'a> {
         let (n_rows, given) = matrix.shape();
         ensure!(given == n_features, "X has {given} features, but the model expects {n_features}");
         let mut out = memory::zeroed(n_rows.saturating_mul(width))?;
-        let block_rows =
-            if n_trees == 1 { BLOCK } else { (ENSEMBLE_ROWS * 32 / n_features.max(32)).max(BLOCK) };
+        let block_rows = if n_trees == 1 {
+            BLOCK
+        } else {
+            (ENSEMBLE_ROWS * 32 / n_features.max(32)).max(1).next_multiple_of(BLOCK)
+        };
         let fill = |first: usize, out: &mut [T]| {
             out.chunks_mut(block_rows * width).enumerate().try_for_each(|(block, out)| {
                 let first = first + block * block_rows;
-                work(&Self::new(matrix, first..first + out.len() / width, runtime)?, out)
+                work(&Self::new(matrix, first..first + out.len() / width, n_trees, runtime)?, out)
             })
         };
         if n_rows <= BLOCK {
@@ -67,13 +80,24 @@ impl<'a> CheckedRows<'a> {
         Ok(out)
     }
 
-    fn new(matrix: Matrix<'a>, rows: Range<usize>, runtime: &'a Runtime<'a>) -> Result<Self> {
+    fn new(matrix: Matrix<'a>, rows: Range<usize>, n_trees: usize, runtime: &'a Runtime<'a>) -> Result<Self> {
         let has_missing = match matrix {
             Matrix::F32(view) => has_missing(view.slice(s![rows.clone(), ..]), runtime)?,
             Matrix::F64(view) => has_missing(view.slice(s![rows.clone(), ..]), runtime)?,
             Matrix::U8(_) | Matrix::Sparse(_) => false,
         };
-        Ok(Self { matrix, rows, has_missing, runtime })
+        let sparse_blocks = match matrix {
+            Matrix::Sparse(sparse) if rows.len() >= ROUTED_TOGETHER => {
+                SparseBlocks::new(sparse, rows.clone(), matrix.shape().1, n_trees)?
+            }
+            _ => SparseBlocks::default(),
+        };
+        let narrows = runtime.simd.has_avx2() && 2 * n_trees >= matrix.shape().1.max(4);
+        Ok(Self { matrix, rows, has_missing, sparse_blocks, narrows, narrowed: OnceCell::new(), runtime })
+    }
+
+    pub fn first_row(&self) -> usize {
+        self.rows.start
     }
 
     /// Calls `visit(index in the block, node, share)` for each node that answers for a row.
@@ -84,7 +108,7 @@ impl<'a> CheckedRows<'a> {
             let value = |feature| self.matrix.get(row, feature);
             tree.descend(from, value, |node, share| visit(row - self.rows.start, node, share));
         };
-        if self.rows.len() < 8 {
+        if self.rows.len() < ROUTED_TOGETHER {
             self.rows.clone().for_each(|row| descend(row, 0, &mut visit));
             return Ok(());
         }
@@ -105,6 +129,33 @@ impl<'a> CheckedRows<'a> {
         Ok(())
     }
 
+    /// [`Self::route`], or `None` if the vector router cannot answer.
+    #[cfg(target_arch = "x86_64")]
+    fn route_avx2(&self, tree: &Tree, rows: Range<usize>, stopped: &mut RowBlock) -> Result<Option<bool>> {
+        let (view, are_rounded) = match &self.matrix {
+            Matrix::F32(view) => (view.slice(s![rows, ..]), false),
+            Matrix::F64(view) if self.narrows && nodes_of(tree, &tree.predictors.narrow)?.is_some() => {
+                if self.narrowed.get().is_none() {
+                    drop(
+                        self.narrowed
+                            .set(Narrowed::new(view.slice(s![self.rows.clone(), ..]), self.runtime.simd)?),
+                    );
+                }
+                let narrowed = self.narrowed.get().expect("it has been set");
+                (
+                    narrowed.rows.slice(s![rows.start - self.rows.start..rows.end - self.rows.start, ..]),
+                    narrowed.are_rounded,
+                )
+            }
+            _ => return Ok(None),
+        };
+        let values = super::narrowed::Values { has_missing: self.has_missing, are_rounded };
+        let nodes = nodes_of(tree, &tree.predictors.narrow)?;
+        Ok(nodes
+            .filter(|nodes| nodes.route_avx2(view, values, self.runtime.simd, stopped))
+            .map(PredictorNodes::is_complete))
+    }
+
     /// Takes the rows as far as compact nodes go, and tells whether that is always to a leaf.
     fn route(&self, tree: &Tree, rows: Range<usize>, stopped: &mut RowBlock) -> Result<bool> {
         macro_rules! route {
@@ -117,29 +168,23 @@ impl<'a> CheckedRows<'a> {
                 Ok($nodes.is_complete())
             }};
         }
+        if let Matrix::Sparse(matrix) = self.matrix {
+            return self.sparse_blocks.route(tree, matrix, rows, stopped).map(|()| false);
+        }
+        #[cfg(target_arch = "x86_64")]
+        if let Some(is_complete) = self.route_avx2(tree, rows.clone(), stopped)? {
+            return Ok(is_complete);
+        }
         if let Matrix::F32(view) = self.matrix
             && let Some(nodes) = nodes_of(tree, &tree.predictors.narrow)?
         {
-            #[cfg(target_arch = "x86_64")]
-            if nodes.route_avx2(
-                view.slice(s![rows.clone(), ..]),
-                self.has_missing,
-                self.runtime.simd,
-                stopped,
-            ) {
-                return Ok(nodes.is_complete());
-            }
             return route!(nodes, view);
         }
         match (self.matrix, nodes_of(tree, &tree.predictors.wide)?) {
             (Matrix::U8(view), Some(nodes)) => route!(nodes, view),
             (Matrix::F32(view), Some(nodes)) => route!(nodes, view),
             (Matrix::F64(view), Some(nodes)) => route!(nodes, view),
-            (Matrix::Sparse(matrix), Some(nodes)) => {
-                nodes.route_sparse(matrix, rows, stopped);
-                Ok(nodes.is_complete())
-            }
-            (_, None) => Ok(false),
+            _ => Ok(false),
         }
     }
 }

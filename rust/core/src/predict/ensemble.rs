@@ -1,8 +1,15 @@
 //! Prediction by many trees.
 
+use std::sync::OnceLock;
+
 use super::block::{CheckedRows, Shape};
+use super::shallow::{SHALLOW_ROWS, ShallowTrees};
 use crate::error::ensure;
 use crate::{Matrix, Result, Runtime, Tree};
+
+/// What an [`Ensemble`] prepares for its first large prediction. One serves only the same trees and rates.
+#[derive(Default)]
+pub struct EnsembleCache(OnceLock<Option<ShallowTrees>>);
 
 /// Tree `i`, times `rates[i]`, adds its values to group `i % n_groups` of a row's sums.
 pub struct Ensemble<'a> {
@@ -30,13 +37,21 @@ impl<'a> Ensemble<'a> {
     }
 
     /// Each row's sums.
-    pub fn predict(&self, matrix: Matrix, runtime: &Runtime) -> Result<Vec<f64>> {
+    pub fn predict(&self, matrix: Matrix, cache: &EnsembleCache, runtime: &Runtime) -> Result<Vec<f64>> {
         let (first, stride) = (self.trees[0], self.width());
+        let fills_lanes = matrix.shape().0 >= SHALLOW_ROWS / 4 && !matches!(matrix, Matrix::Sparse(_));
+        if fills_lanes && cache.0.get().is_none() {
+            drop(cache.0.set(ShallowTrees::new(&self.trees, self.rates)?));
+        }
+        let shallow = cache.0.get().and_then(Option::as_ref).filter(|_| fills_lanes);
         CheckedRows::map(
             matrix.reborrow(),
             Shape { n_features: first.n_features, n_trees: self.trees.len(), width: stride },
             runtime,
             |block, out| {
+                if let Some(shallow) = shallow {
+                    return shallow.add_to(matrix, block.first_row(), self.n_groups, out, runtime.simd);
+                }
                 self.trees.iter().zip(self.rates).enumerate().try_for_each(|(index, (tree, &rate))| {
                     tree.add_to(block, rate, &mut out[index % self.n_groups * first.width..], stride)
                 })

@@ -2,10 +2,15 @@
 
 mod block;
 mod ensemble;
+mod narrowed;
 mod nodes;
 mod paths;
+mod shallow;
 mod single;
+mod sparse;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use block::Predictors;
-pub use ensemble::Ensemble;
+pub use ensemble::{Ensemble, EnsembleCache};
 pub use paths::Paths;

@@ -84,6 +84,7 @@ impl Candidate {
     }
 
     /// The weights of a two-way split's left and right branch.
+    #[inline(always)]
     pub fn weights(&self) -> [f64; 2] {
         let [first, second] = self.cut.weights;
         let at = self.cut.position.at as usize;

@@ -84,12 +84,9 @@ impl Candidates<'_> {
         store.new_pass = Some(pass);
     }
 
-    /// Takes a cut whose sides are large enough. If its gain is deferred, `gain` is a lower bound.
+    /// Takes a cut that respects the constraints. If its gain is deferred, `gain` is a lower bound.
     #[inline(never)]
     pub(super) fn submit(&mut self, sides: &dyn Sides, gain: f64, cut: Cut) {
-        if !self.store.constraints.admits_answers(sides) {
-            return;
-        }
         if self.scorer.is_none() {
             return self.enter(gain * (1.0 - cut.charged), cut);
         }

@@ -28,7 +28,7 @@ pub struct SplitConstraints {
 
 impl SplitConstraints {
     #[inline(always)]
-    pub fn admits_sizes(&self, sides: &(impl Sides + ?Sized)) -> bool {
+    pub fn admits_sizes(&self, sides: &impl Sides) -> bool {
         let [left_count, right_count] = sides.counts();
         let [left, right] = sides.weights();
         (left_count >= self.min_count)
@@ -38,7 +38,7 @@ impl SplitConstraints {
     }
 
     #[inline(always)]
-    pub fn admits_answers(&self, sides: &dyn Sides) -> bool {
+    pub fn admits_answers(&self, sides: &impl Sides) -> bool {
         if self.direction == 0.0 {
             return true;
         }

@@ -4,7 +4,8 @@
 //! those sums. It moves rows or groups across the cut, and offers each cut that may win to the node's
 //! [`Candidates`]. They apply the [`SplitConstraints`], and a [`BestSplit`] settles ties.
 //!
-//! [`rows::scan_each_row`] states the scan. `blocks`, `tiles` and `prefixes` are its tuned twins.
+//! [`rows::scan_each_row`] states the scan. `blocks`, `tiles` and `prefixes` are its tuned twins, and
+//! `lanes` scores many features of a small node at once.
 
 mod batch;
 mod best_split;
@@ -14,6 +15,7 @@ mod candidates;
 mod charge;
 mod constraints;
 mod groups;
+pub mod lanes;
 pub mod prefixes;
 pub mod rows;
 mod scanner;

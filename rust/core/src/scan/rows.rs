@@ -13,6 +13,17 @@ pub fn scan_each_row<S: Accumulator>(
     sorted: RankedEntries,
     candidates: &mut Candidates,
 ) {
+    scan_each_row_inline(sums, score, sorted, candidates);
+}
+
+/// The same, to be compiled with its caller's instruction set.
+#[inline(always)]
+pub fn scan_each_row_inline<S: Accumulator>(
+    sums: &mut S,
+    score: impl Score<S>,
+    sorted: RankedEntries,
+    candidates: &mut Candidates,
+) {
     sums.in_registers(
         #[inline(always)]
         |sums| {

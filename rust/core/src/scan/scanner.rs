@@ -67,7 +67,7 @@ pub struct ScannerOf<S, C> {
     pub simd: Simd,
 }
 
-/// Submits a cut if its sides are large enough.
+/// Submits a cut if it respects the constraints.
 #[inline(always)]
 pub(super) fn offer<S: Accumulator>(
     sums: &mut S,
@@ -76,7 +76,7 @@ pub(super) fn offer<S: Accumulator>(
     charged: f64,
     candidates: &mut Candidates,
 ) {
-    if candidates.constraints().admits_sizes(sums) {
+    if candidates.constraints().admits_sizes(sums) && candidates.constraints().admits_answers(sums) {
         let cut = Cut { position, weights: sums.weights(), charged };
         let gain = score.gain(sums);
         // Only a copy leaves the loop, so that the sums themselves can stay in registers.

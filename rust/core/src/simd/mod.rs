@@ -34,20 +34,24 @@ pub static PACK: [[u32; 8]; 256] = {
 /// An instruction set that this processor has. The choice never shows in a result.
 #[derive(Clone, Copy, Debug)]
 pub struct Simd {
-    /// Kernels rely on this for their soundness, so only [`Self::best`] sets it.
+    /// Kernels rely on these for their soundness, so only [`Self::best`] sets them.
     has_avx2: bool,
+    has_avx512: bool,
 }
 
 impl Simd {
     /// The instructions that every processor has.
-    pub const PORTABLE: Self = Self { has_avx2: false };
+    pub const PORTABLE: Self = Self { has_avx2: false, has_avx512: false };
 
     /// The fastest that this processor has.
     pub fn best() -> Self {
         #[cfg(target_arch = "x86_64")]
         {
             use std::is_x86_feature_detected as has;
-            Self { has_avx2: has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt") }
+            let has_avx2 = has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt");
+            let has_avx512 =
+                has_avx2 && has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+            Self { has_avx2, has_avx512 }
         }
         #[cfg(not(target_arch = "x86_64"))]
         Self::PORTABLE
@@ -59,7 +63,28 @@ impl Simd {
         self.has_avx2
     }
 
-    /// Runs `work` compiled for this instruction set. Only what is inlined into it benefits.
+    /// Every instruction set that this processor has, some perhaps twice.
+    #[cfg(test)]
+    pub(crate) fn all() -> [Self; 3] {
+        [Self::PORTABLE, Self { has_avx512: false, ..Self::best() }, Self::best()]
+    }
+
+    /// [`Self::vectorize`], but with AVX-512 where there is any. It is for kernels that fill such vectors.
+    #[inline(always)]
+    pub(crate) fn vectorize_widest<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_avx512 {
+            #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+            fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
+                work()
+            }
+            // SAFETY: the processor has these instructions.
+            return unsafe { with_avx512(work) };
+        }
+        self.vectorize(work)
+    }
+
+    /// Runs `work` compiled for AVX2, if that may be used. Only what is inlined into it benefits.
     #[inline(always)]
     pub(crate) fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
         #[cfg(target_arch = "x86_64")]

@@ -25,6 +25,10 @@ impl Splitter for Cart {
         buffers.order.with_groups(node, search.task, &mut |levels| best_subset(search, levels, penalty))
     }
 
+    fn has_small_node_twin(&self) -> bool {
+        true
+    }
+
     fn gains_enough(&self, gain: GainRange, _: &Node) -> bool {
         gain.most >= self.min_gain
     }

@@ -13,6 +13,7 @@ mod random;
 mod random_row_major;
 mod row_order;
 mod select;
+mod small_node;
 mod subsets;
 mod thresholds;
 
@@ -22,6 +23,7 @@ pub use node::{FeatureSearch, FeatureTask, NodeContext, Outcome, SearchScratch, 
 pub use random::Random;
 pub use row_order::RowOrder;
 pub use select::{keep_for, split_information};
+pub use small_node::{LaneRanks, SmallNode, SmallNodeSearch, SmallSplit};
 pub use subsets::best_subset;
 pub use thresholds::{RankThreshold, thresholds_of_groups};
 
@@ -48,6 +50,16 @@ pub struct GainRange {
     pub most: f64,
 }
 
+impl GainRange {
+    #[inline(always)]
+    pub fn new(gain: f64, tolerance: f64, to_callers_units: impl Fn(f64) -> f64) -> Self {
+        Self {
+            least: to_callers_units(gain - tolerance),
+            most: to_callers_units(gain + (1.0 + 1e-6) * tolerance),
+        }
+    }
+}
+
 /// A threshold and the training values on either side of it.
 pub struct ThresholdValues {
     pub threshold: f64,
@@ -67,6 +79,11 @@ pub trait Splitter: Sync {
 
     /// Whether the winner gains enough to be made.
     fn gains_enough(&self, gain: GainRange, node: &Node) -> bool;
+
+    /// Whether [`SmallNodeSearch`] finds what it would among numeric features.
+    fn has_small_node_twin(&self) -> bool {
+        false
+    }
 
     /// Whether an impure node with these sums is worth a search.
     fn may_split(&self, _node: &Node, _sums: &[f64]) -> bool {

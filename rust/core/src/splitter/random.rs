@@ -1,5 +1,7 @@
 //! One cut of each feature, drawn at random, as in extremely randomised trees.
 
+use std::ops::RangeInclusive;
+
 use fastrand::Rng;
 
 use super::random_row_major::RowMajorCuts;
@@ -7,7 +9,7 @@ use super::subsets::are_single_rows;
 use super::{
     Cart, FeatureSearch, GainRange, NodeContext, Outcome, RankThreshold, RowOrder, SplitBuffers, Splitter,
 };
-use crate::data::Ranks;
+use crate::data::{Column, Ranks};
 use crate::histogram::Groups;
 use crate::scan::{Charge, CutPosition, KeptCandidates, SplitKind};
 use crate::tree::Node;
@@ -55,35 +57,40 @@ impl Splitter for Random {
         }
     }
 
+    fn has_small_node_twin(&self) -> bool {
+        true
+    }
+
     fn gains_enough(&self, gain: GainRange, node: &Node) -> bool {
         self.0.gains_enough(gain, node)
     }
 }
 
-fn generator(node: &NodeContext, feature: u32) -> Rng {
-    Rng::with_seed(crate::random::derive(node.seed, feature.into()))
+fn generator(node_seed: u64, feature: u32) -> Rng {
+    Rng::with_seed(crate::random::derive(node_seed, feature.into()))
 }
 
 /// A threshold drawn evenly between the least and greatest value in a node.
 #[derive(Clone, Copy)]
 pub struct DrawnCut {
-    value: f64,
+    pub value: f64,
     pub test: RankThreshold,
-    missing_left: Option<bool>,
+    pub missing_left: Option<bool>,
 }
 
 impl DrawnCut {
-    /// The node's lowest and highest rank differ. The second highest is asked for if the highest is missing.
+    /// `extremes` are the node's lowest and highest rank, which differ. The second highest is asked for if
+    /// the highest is that of missing values.
     #[inline(always)]
     pub fn new(
-        node: &NodeContext,
+        column: &Column,
+        node_seed: u64,
         feature: u32,
-        lowest: u32,
-        highest: u32,
+        extremes: RangeInclusive<u32>,
         second_highest: impl FnOnce() -> u32,
     ) -> Self {
-        let column = &node.plan.data.columns[feature as usize];
-        let mut rng = generator(node, feature);
+        let (lowest, highest) = extremes.into_inner();
+        let mut rng = generator(node_seed, feature);
         let share = rng.f64();
         let has_missing = column.missing == Some(highest);
         let last = if has_missing { second_highest() } else { highest };
@@ -128,7 +135,7 @@ fn cut_rows(
     }
     let second_highest =
         || buffer.iter().fold(0, |most, &rank| most.max(if rank < highest { rank } else { 0 }));
-    let cut = DrawnCut::new(node, search.task.feature, lowest, highest, second_highest);
+    let cut = DrawnCut::new(search.column, node.seed, search.task.feature, lowest..=highest, second_highest);
     let n_left = simd.select_entries(rows.entries, buffer, |rank| !cut.test.goes_right(rank));
     search.scanner.clear();
     search.scanner.add_rows(&buffer[..n_left]);
@@ -137,7 +144,9 @@ fn cut_rows(
 
 fn cut_groups(search: &mut FeatureSearch, node: &NodeContext, groups: &Groups) -> Outcome {
     let (ranks, last) = (groups.ranks, groups.len() - 1);
-    let cut = DrawnCut::new(node, search.task.feature, ranks[0], ranks[last], || ranks[last - 1]);
+    let cut = DrawnCut::new(search.column, node.seed, search.task.feature, ranks[0]..=ranks[last], || {
+        ranks[last - 1]
+    });
     search.scanner.clear();
     search.scanner.add_groups(&groups.slice(0..ranks.partition_point(|&rank| rank <= cut.test.at)));
     if !cut.test.goes_right(ranks[last]) {
@@ -151,7 +160,7 @@ fn cut_levels(search: &mut FeatureSearch, node: &NodeContext, levels: &Groups) -
     if are_single_rows(search, levels, penalty) {
         return Ok(Outcome::Constant);
     }
-    let mut rng = generator(node, search.task.feature);
+    let mut rng = generator(node.seed, search.task.feature);
     let mut order = memory::collected(0..levels.len())?;
     rng.shuffle(&mut order);
     let n_taken = rng.u32(1..levels.len() as u32);

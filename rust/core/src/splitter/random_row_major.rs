@@ -167,8 +167,13 @@ impl BlockRows<'_> {
         }
         for (lane, &feature) in features.iter().enumerate().filter(|(lane, _)| lowest[*lane] < highest[*lane])
         {
-            cuts[lane] =
-                Some(DrawnCut::new(self.node, feature, lowest[lane], highest[lane], || second_highest[lane]));
+            cuts[lane] = Some(DrawnCut::new(
+                &columns[feature as usize],
+                self.node.seed,
+                feature,
+                lowest[lane]..=highest[lane],
+                || second_highest[lane],
+            ));
         }
     }
 }

@@ -4,7 +4,7 @@ use super::{FeatureTask, NodeContext, Outcome};
 use crate::data::radix::{self, Sorter};
 use crate::data::{Rank, Ranks, with_ranks};
 use crate::histogram::{Bins, Groups, RankCounter, RowGrouper, SparseGrouper};
-use crate::workspace::{RankedEntries, UNSORTED_ROWS};
+use crate::workspace::RankedEntries;
 use crate::{Result, memory};
 
 /// How a feature's rows are put in order, throughout one tree.
@@ -120,7 +120,7 @@ impl OrderingBuffers {
                     visit(OrderedRows::Groups(groups))
                 });
             }
-            (RowOrder::Presorted { list }, _) if entries.len() > UNSORTED_ROWS => {
+            (RowOrder::Presorted { list }, _) if entries.len() > node.plan.unsorted_rows() => {
                 &space.sorted[list][node.span.rows.clone()]
             }
             _ => sort(rows, &mut self.sorter, &mut self.sorted)?,

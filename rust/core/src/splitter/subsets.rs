@@ -1,5 +1,7 @@
 //! Two-way splits of a feature's levels. Missing is a level like any other.
 
+use smallvec::SmallVec;
+
 use super::{FeatureSearch, Outcome};
 use crate::histogram::Groups;
 use crate::scan::{Charge, CutPosition, SplitKind};
@@ -57,9 +59,9 @@ fn each_large_level(search: &mut FeatureSearch, levels: &Groups, charge: &Charge
 fn subsets(search: &mut FeatureSearch, levels: &Groups, charge: &Charge) -> Result<bool> {
     let criterion = search.criterion;
     let totals = &search.stats.sums;
-    let mut statistics: Vec<usize> = (0..totals.len()).collect();
+    let mut statistics: SmallVec<[usize; 4]> = (0..totals.len()).collect();
     if criterion.has_class_sums() {
-        statistics.retain(|&class| totals[class] > 0.0);
+        statistics.retain(|&mut class| totals[class] > 0.0);
     }
     let one_order_serves = criterion.best_subset_is_prefix(statistics.len());
     let constraints = search.candidates.constraints();
@@ -113,26 +115,28 @@ fn prefixes(
     statistics: &[usize],
     charge: &Charge,
 ) -> Result<bool> {
-    let mut means = memory::reserved(levels.len() * statistics.len())?;
+    let mut means = memory::filled(LevelMean { mean: 0.0, level: 0 }, levels.len() * statistics.len())?;
     for level in 0..levels.len() {
         let sides = search.scanner.select_group(levels, level);
         let weight = sides.weights()[0];
-        means.extend(
-            statistics.iter().map(|&statistic| LevelMean { mean: sides.sums(statistic)[0] / weight, level }),
-        );
+        for (ordering, &statistic) in statistics.iter().enumerate() {
+            means[ordering * levels.len() + level] =
+                LevelMean { mean: sides.sums(statistic)[0] / weight, level };
+        }
     }
     let content = levels.content;
     // A cut's position is the number of levels before it.
-    let lengths = memory::collected((0..levels.len() as u32).map(|level| level + 1))?;
+    let mut numbers = memory::collected((0..2 * levels.len() as u32).map(|level| level + 1))?;
+    let (lengths, places) = numbers.split_at_mut(levels.len());
     let mut could_pay = false;
     for ordering in 0..statistics.len() {
-        let mut order = memory::collected(means.iter().skip(ordering).step_by(statistics.len()).copied())?;
+        let order = &mut means[ordering * levels.len()..][..levels.len()];
         order.sort_unstable_by(|a, b| a.mean.total_cmp(&b.mean).then(a.level.cmp(&b.level)));
-        let places = memory::collected(order.iter().map(|one| levels.places[one.level]))?;
+        places.iter_mut().zip(&*order).for_each(|(place, one)| *place = levels.places[one.level]);
         search.begin(SplitKind::Prefix(order.iter().map(|one| levels.ranks[one.level]).collect()));
         search.scanner.clear();
         could_pay |= search.scanner.scan_groups(
-            &Groups { ranks: &lengths, places: &places, content },
+            &Groups { ranks: lengths, places, content },
             charge,
             search.candidates,
         );

@@ -19,7 +19,7 @@ mod tests;
 pub use bins::{BinLayout, Cell, Cells, CellsMut};
 pub use classes::{ClassReader, ClassSums, ClassTerm, ClassWeights, LANES, TwoClassSums};
 pub use medians::{MedianSides, MedianSums};
-pub use moments::{MomentReader, MomentSums};
+pub use moments::{MomentReader, MomentSums, Moments};
 pub use node::NodeStats;
 pub use noise::{Noise, NoiseBlock, NoiseMoments};
 pub use quantile::{WeightedValue, lower_quantile, middle_quantile};
@@ -57,6 +57,7 @@ pub trait Sides {
     fn sums(&self, index: usize) -> [f64; 2];
 
     /// What a monotonic constraint compares: the second class's share, or the first output.
+    #[inline(always)]
     fn answers(&self) -> [f64; 2] {
         let sums = self.sums(self.n_sums().min(2) - 1);
         let weights = self.weights();

@@ -98,7 +98,7 @@ impl Problem {
         let format = EntryFormat::new(data.n_rows, targets, packs_weights);
         let presorted = Presorted { features: &[], orders: Cow::Borrowed(&data.orders) };
         let mut space =
-            Workspace::new(&data, Cow::Borrowed(targets), rows, format, presorted, &runtime).unwrap();
+            Workspace::new(&data, Cow::Borrowed(targets), rows, format, presorted, false, &runtime).unwrap();
         let span = space.whole();
         let mut node = NodeStats {
             centre: Quantization::new(&mut space, &span, &leaf, &[1.5], false).centre,

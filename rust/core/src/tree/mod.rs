@@ -5,7 +5,7 @@ mod edit;
 mod file;
 mod fractional_rows;
 
-pub use file::StoredTree;
+pub use file::Version1Tree;
 pub(crate) use fractional_rows::{BranchRows, WeightedRow, divide_rows};
 
 use crate::predict::Predictors;

@@ -22,6 +22,7 @@ impl Workspace<'_> {
             entries: memory::collected((0..rows.len() as u32).map(|row| format.entry(row, &targets)))?,
             sorted: Vec::new(),
             nonzeros: Vec::new(),
+            shared_nonzeros: None,
             quantized: select_rows(&self.quantized, self.quantized.len() / self.n_rows, rows)?,
             targets: Cow::Owned(targets),
         })
@@ -45,7 +46,7 @@ impl Workspace<'_> {
         // Sorting a few rows costs less than picking them out of a long list.
         let sorts_afresh = rows.len() * 8 < span.rows.len();
         let entry_of = memory::at_least(entry_of, self.n_rows)?;
-        if !self.sorted.is_empty() && !sorts_afresh || !self.nonzeros.is_empty() {
+        if !self.sorted.is_empty() && !sorts_afresh || !self.nonzeros.is_empty() || self.shares_nonzeros() {
             if rows.len() < span.rows.len() {
                 self.rows(span).for_each(|row| entry_of[row] = ABSENT);
             }
@@ -64,7 +65,10 @@ impl Workspace<'_> {
             }
         };
         copy.sorted = memory::try_collected(self.sorted.iter().zip(presorted).map(copy_list))?;
-        copy.nonzeros = renumbered_nonzeros(&self.nonzeros[span.nonzeros.clone()], new_entry)?;
+        copy.nonzeros = match &self.shared_nonzeros {
+            Some(shared) => shared.of_rows(rows, entry_of)?,
+            None => renumbered_nonzeros(&self.nonzeros[span.nonzeros.clone()], new_entry)?,
+        };
         Ok(copy)
     }
 
@@ -73,7 +77,7 @@ impl Workspace<'_> {
         let (&Cow::Borrowed(ranks), &Cow::Borrowed(targets)) = (&self.ranks, &self.targets) else {
             return Ok(None);
         };
-        if !self.quantized.is_empty() {
+        if !self.quantized.is_empty() || self.shares_nonzeros() {
             return Ok(None);
         }
         let with_slack = span.rows.start..span.rows.end + SLACK;
@@ -87,6 +91,7 @@ impl Workspace<'_> {
             entries: memory::copied(self.entries_of(span))?,
             sorted: memory::try_collected(self.sorted.iter().zip(presorted).map(copy_list))?,
             nonzeros: memory::copied(&self.nonzeros[span.nonzeros.clone()])?,
+            shared_nonzeros: None,
             quantized: Vec::new(),
             ..*self
         }))

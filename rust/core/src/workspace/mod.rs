@@ -4,6 +4,7 @@ mod copy;
 mod entries;
 mod feature_set;
 mod lists;
+mod shared_nonzeros;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -12,11 +13,9 @@ pub use entries::{EntryFormat, RankedEntries};
 pub use feature_set::FeatureSet;
 pub use lists::Presorted;
 
+use self::shared_nonzeros::SharedNonZeros;
 use crate::data::{NonZero, Ranks};
 use crate::{Dataset, Result, Runtime, Targets, memory};
-
-/// Nodes with no more rows than this do not keep their stretch of the sorted lists in order.
-pub const UNSORTED_ROWS: usize = 2;
 
 /// A node's stretch of the workspace.
 #[derive(Clone, Default)]
@@ -39,6 +38,8 @@ pub struct Workspace<'a> {
     pub sorted: Vec<Vec<u32>>,
     /// Within a node, in order of feature and rank.
     pub nonzeros: Vec<NonZero>,
+    /// If this is set, `nonzeros` holds only those that the current search has listed.
+    shared_nonzeros: Option<SharedNonZeros<'a>>,
     /// For each row its weight, if rows have weights, and then its weighted values, as
     /// [`crate::stats::Quantization`] rounded them. It is empty where the entries say it all.
     pub quantized: Vec<f64>,
@@ -52,6 +53,7 @@ impl<'a> Workspace<'a> {
         rows: Vec<u32>,
         format: EntryFormat,
         presorted: Presorted,
+        shares_nonzeros: bool,
         runtime: &Runtime,
     ) -> Result<Self> {
         let mut entries = rows;
@@ -59,7 +61,13 @@ impl<'a> Workspace<'a> {
         let entry_of = lists::entries_by_row(&entries, format, data.n_rows)?;
         let sorted = presorted.into_lists(data, &entries, &entry_of, format, runtime)?;
         let cells = data.nonzeros.as_deref().unwrap_or_default();
-        let nonzeros = lists::renumbered_nonzeros(cells, |row| entry_of[row as usize])?;
+        let (nonzeros, shared_nonzeros) = match data.sparse_index.as_ref().filter(|_| shares_nonzeros) {
+            Some(index) => (
+                Vec::new(),
+                Some(SharedNonZeros { cells, index, entry_of: memory::filled(lists::ABSENT, data.n_rows)? }),
+            ),
+            None => (lists::renumbered_nonzeros(cells, |row| entry_of[row as usize])?, None),
+        };
         let quantized_width = if format.has_weight() { 0 } else { targets.quantized_width() };
         Ok(Self {
             n_rows: data.n_rows,
@@ -70,6 +78,7 @@ impl<'a> Workspace<'a> {
             entries,
             sorted,
             nonzeros,
+            shared_nonzeros,
             quantized: memory::zeroed(data.n_rows * quantized_width)?,
         })
     }
@@ -84,6 +93,10 @@ impl<'a> Workspace<'a> {
     /// Whether the targets are classes whose weights are whole, so that they add and subtract exactly.
     pub fn has_whole_counts(&self) -> bool {
         self.quantized.is_empty()
+    }
+
+    pub fn shares_nonzeros(&self) -> bool {
+        self.shared_nonzeros.is_some()
     }
 
     /// The span of the workspace's root.
@@ -126,10 +139,10 @@ impl<'a> Workspace<'a> {
     }
 
     /// Where one feature's non-zeros lie within a node's.
-    pub fn nonzeros_of(&self, span: &Span, feature: u32) -> Range<usize> {
+    fn nonzeros_of(&self, span: &Span, feature: u32) -> Range<usize> {
         let cells = &self.nonzeros[span.nonzeros.clone()];
         let first = cells.partition_point(|cell| cell.feature < feature);
-        let len = cells[first..].partition_point(|cell| cell.feature == feature);
+        let len = cells[first..].iter().take_while(|cell| cell.feature == feature).count();
         span.nonzeros.start + first..span.nonzeros.start + first + len
     }
 
@@ -139,7 +152,11 @@ impl<'a> Workspace<'a> {
         let (Ranks::Sparse { zero }, Ranks::U32(dense)) = (own, &mut *buffer) else { return Ok(own) };
         let dense = memory::at_least(dense, self.n_rows)?;
         self.rows(span).for_each(|row| dense[row] = *zero);
-        for cell in &self.nonzeros[self.nonzeros_of(span, feature)] {
+        let cells = match &self.shared_nonzeros {
+            Some(shared) => shared.column(feature),
+            None => &self.nonzeros[self.nonzeros_of(span, feature)],
+        };
+        for cell in cells {
             dense[self.format.row(cell.entry)] = cell.rank;
         }
         Ok(buffer)

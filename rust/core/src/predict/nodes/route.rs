@@ -1,11 +1,9 @@
 //! Rows to leaves, many at a time and without branches.
 
-use std::ops::Range;
-
 use ndarray::ArrayView2;
 
 use super::{PredictorNodes, Subset, Threshold};
-use crate::data::{Number, SparseRows};
+use crate::data::Number;
 use crate::simd::{SLACK, staged};
 
 /// Rows that walk down together, so that their memory reads overlap.
@@ -40,29 +38,6 @@ impl<F: Threshold> PredictorNodes<F> {
             (false, false) => self.walk::<false, false>(rows.nrows(), value, stopped),
             (true, false) => self.walk::<true, false>(rows.nrows(), value, stopped),
             _ => self.walk::<true, true>(rows.nrows(), value, stopped),
-        }
-    }
-
-    /// The same for sparse rows. Flags by feature number spare most zeros the search.
-    pub fn route_sparse(&self, matrix: &SparseRows, rows: Range<usize>, stopped: &mut RowBlock) {
-        let mut flags = [[0_u64; 16]; BLOCK];
-        for (flags, row) in flags.iter_mut().zip(rows.clone()) {
-            matrix
-                .row(row)
-                .0
-                .iter()
-                .for_each(|&feature| flags[feature as usize / 64 % 16] |= 1 << (feature % 64));
-        }
-        let value = |row: usize, feature: usize| {
-            if flags[row % BLOCK][feature / 64 % 16] >> (feature % 64) & 1 == 1 {
-                matrix.get(rows.start + row, feature)
-            } else {
-                0.0
-            }
-        };
-        match self.subsets.len() > 1 {
-            false => self.walk::<true, false>(rows.len(), value, stopped),
-            true => self.walk::<true, true>(rows.len(), value, stopped),
         }
     }
 

@@ -6,6 +6,7 @@ use ndarray::ArrayView2;
 
 use super::route::{BLOCK, RowBlock, STRIDE};
 use super::{PAYLOAD, PredictorNodes};
+use crate::predict::narrowed::Values;
 use crate::simd::{PACK, Simd};
 
 /// Whether the offset of every value fits a lane.
@@ -15,27 +16,37 @@ fn suits(rows: ArrayView2<f32>) -> bool {
 }
 
 impl PredictorNodes<f32> {
-    /// Routes the rows and returns true, if the processor and the rows' layout allow it.
+    /// Routes the rows and returns true, if the processor and the rows' layout allow it, and no comparison
+    /// is in doubt.
     pub fn route_avx2(
         &self,
         rows: ArrayView2<f32>,
-        has_missing: bool,
+        values: Values,
         simd: Simd,
         stopped: &mut RowBlock,
     ) -> bool {
         if !simd.has_avx2() || !suits(rows) {
             return false;
         }
-        // SAFETY: the processor has these instructions.
-        unsafe {
-            if has_missing { route::<true>(self, rows, stopped) } else { route::<false>(self, rows, stopped) }
+        let route = match (values.has_missing, values.are_rounded) {
+            (false, false) => route::<false, false>,
+            (true, false) => route::<true, false>,
+            (false, true) => route::<false, true>,
+            (true, true) => route::<true, true>,
         };
-        true
+        // SAFETY: the processor has these instructions.
+        unsafe { route(self, rows, stopped) }
     }
 }
 
+/// Returns false if a rounded value was too near a threshold.
 #[target_feature(enable = "avx2,popcnt")]
-fn route<const MISSING: bool>(tree: &PredictorNodes<f32>, rows: ArrayView2<f32>, stopped: &mut RowBlock) {
+fn route<const MISSING: bool, const ROUNDED: bool>(
+    tree: &PredictorNodes<f32>,
+    rows: ArrayView2<f32>,
+    stopped: &mut RowBlock,
+) -> bool {
+    let mut in_doubt = _mm256_setzero_si256();
     assert!(rows.nrows() <= BLOCK && rows.ncols() == tree.n_features && tree.n_features > 0 && suits(rows));
     let (nodes, bits, splat) =
         (tree.nodes.as_ptr(), tree.feature_bits as i32, |value: i32| _mm256_set1_epi32(value));
@@ -66,6 +77,17 @@ fn route<const MISSING: bool>(tree: &PredictorNodes<f32>, rows: ArrayView2<f32>,
                     );
                     let values = _mm256_i32gather_ps::<4>(rows.as_ptr(), offsets);
                     let mut right = _mm256_castps_si256(_mm256_cmp_ps::<_CMP_GT_OQ>(values, thresholds));
+                    if ROUNDED {
+                        // A rounded value is odd. It may be on the wrong side if the threshold's bits
+                        // are within 1 of its own.
+                        let bits = _mm256_castps_si256(values);
+                        let distance =
+                            _mm256_abs_epi32(_mm256_sub_epi32(bits, _mm256_castps_si256(thresholds)));
+                        in_doubt = _mm256_or_si256(
+                            in_doubt,
+                            _mm256_and_si256(bits, _mm256_cmpgt_epi32(splat(2), distance)),
+                        );
+                    }
                     if MISSING {
                         let missing = _mm256_castps_si256(_mm256_cmp_ps::<_CMP_UNORD_Q>(values, values));
                         let goes_right = _mm256_srai_epi32::<31>(_mm256_sllv_epi32(links, splat(31 - bits)));
@@ -98,6 +120,7 @@ fn route<const MISSING: bool>(tree: &PredictorNodes<f32>, rows: ArrayView2<f32>,
             n_walking = kept;
         }
     }
+    _mm256_testz_si256(in_doubt, splat(1)) == 1
 }
 
 #[cfg(test)]

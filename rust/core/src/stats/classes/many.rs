@@ -134,6 +134,13 @@ impl<W: ClassWeights, T: ClassTerm> Accumulator for ClassSums<'_, W, T> {
     }
 
     #[inline(always)]
+    fn in_registers(&mut self, work: impl FnOnce(&mut Self)) {
+        let mut copy = Self { left: std::mem::take(&mut self.left), ..*self };
+        work(&mut copy);
+        self.left = copy.left;
+    }
+
+    #[inline(always)]
     fn add_bin(&mut self, bin: &[W::Cell]) {
         let mut terms = [[0.0; LANES]; 2];
         let mut weights = [0.0; LANES];

@@ -1,0 +1,51 @@
+//! Every tuned router against [`Tree::descend`].
+
+use super::{Ensemble, EnsembleCache};
+use crate::testing::{Problem, Shape, Weights};
+use crate::{Matrix, Objective, Params, Runtime, Simd, Tree};
+
+/// Rows whose values lie on the trees' thresholds, next to them, or far off.
+fn awkward_rows(trees: &[Tree], n_rows: usize, n_features: usize) -> ndarray::Array2<f64> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let splits: Vec<_> =
+        trees.iter().flat_map(|tree| &tree.nodes).filter(|node| node.threshold.is_finite()).collect();
+    ndarray::Array2::from_shape_fn((n_rows, n_features), |(row, feature)| {
+        let own: Vec<_> = splits.iter().filter(|node| node.feature == feature as i32).collect();
+        let threshold = rng.choice(own).map_or(0.5, |node| node.threshold);
+        let awkward = [threshold, threshold.next_up(), threshold.next_down(), f64::NAN, 0.0, 1e300, -1e-300];
+        // The first block has no value that is in doubt once rounded.
+        if row < 256 || rng.bool() { rng.f64() } else { awkward[rng.usize(..awkward.len())] }
+    })
+}
+
+#[test]
+fn ensembles_add_up_what_each_tree_answers() {
+    for (max_depth, n_rows) in [(0, 40), (3, 31), (3, 32), (6, 700), (99, 7), (99, 700)] {
+        let shape =
+            Shape { n_rows: 400, n_classes: 0, n_outputs: 1, weights: Weights::Unit, has_missing: true };
+        let params = Params { max_depth, ..Params::new(Objective::SquaredError { l2: 0.0 }) };
+        let trees: Vec<_> =
+            (0..4).map(|seed| Problem::new(shape, seed).grow(&params, &Runtime::default())).collect();
+        let rows =
+            Problem { x: awkward_rows(&trees, n_rows, trees[0].n_features), targets: Default::default() };
+        let rates = [0.5, 0.1, 1.0, 0.3];
+        let mut expected = vec![0.0; 2 * n_rows];
+        for (row, values) in rows.x.rows().into_iter().enumerate() {
+            for (index, tree) in trees.iter().enumerate() {
+                tree.descend(
+                    0,
+                    |feature| values[feature],
+                    |node, _| expected[2 * row + index % 2] += rates[index] * tree.values[node],
+                );
+            }
+        }
+        let ensemble = Ensemble::new(trees.iter().collect(), &rates, 2).unwrap();
+        for simd in Simd::all() {
+            let mut runtime = Runtime::default();
+            runtime.simd = simd;
+            for matrix in [rows.matrix().reborrow(), Matrix::Sparse(&rows.sparse())] {
+                assert_eq!(ensemble.predict(matrix, &EnsembleCache::default(), &runtime).unwrap(), expected);
+            }
+        }
+    }
+}

@@ -1,0 +1,312 @@
+//! The best threshold of a node with few rows, or the best of its random ones.
+//!
+//! There, the usual search costs more for each feature than for each row. This twin of it has
+//! [`crate::scan::lanes`] score every cut of all features at once, and picks the winner by the rules of
+//! [`crate::scan::BestSplit`].
+
+use super::random::DrawnCut;
+use crate::data::{Rank, with_ranks};
+use crate::plan::Plan;
+use crate::scan::lanes::{FEATURE_LANES, LaneGains, Lanes, MAX_SMALL_ROWS, SmallTargets};
+use crate::scan::{Candidate, Cut, CutPosition, FeaturePass, SplitKind, TIE};
+use crate::workspace::Workspace;
+use crate::{Result, memory};
+
+/// The rank of a missing value that goes left.
+const FIRST: f64 = -1.0;
+
+/// The ranks of some rows, row by row, with one feature in each lane.
+#[derive(Default)]
+pub struct LaneRanks {
+    n_rows: usize,
+    /// Each lane's feature. Where all thresholds are tried, one that has missing values has a second lane,
+    /// in which they rank [`FIRST`].
+    features: Vec<u32>,
+    /// For each block of lanes, the rows in turn.
+    ranks: Vec<Lanes>,
+}
+
+impl LaneRanks {
+    pub fn gather(
+        &mut self,
+        plan: &Plan,
+        space: &Workspace,
+        entries: &[u32],
+        features: &[u32],
+    ) -> Result<()> {
+        let (n_rows, format) = (entries.len(), space.format);
+        self.n_rows = n_rows;
+        self.features.clear();
+        self.features.try_reserve(2 * features.len())?;
+        let ranks = memory::at_least(&mut self.ranks, (2 * features.len()).div_ceil(FEATURE_LANES) * n_rows)?;
+        for &feature in features {
+            let lane = self.features.len();
+            self.features.push(feature);
+            with_ranks!(&space.ranks[feature as usize], own => {
+                for (lanes, &entry) in ranks[lane / FEATURE_LANES * n_rows..].iter_mut().zip(entries) {
+                    lanes[lane % FEATURE_LANES] = own[format.row(entry)].wide().into();
+                }
+            });
+            if let Some(missing) =
+                plan.data.columns[feature as usize].missing.filter(|_| !plan.params.random_cuts)
+            {
+                self.features.push(feature);
+                for row in 0..n_rows {
+                    let rank = ranks[lane / FEATURE_LANES * n_rows + row][lane % FEATURE_LANES];
+                    let second =
+                        &mut ranks[(lane + 1) / FEATURE_LANES * n_rows + row][(lane + 1) % FEATURE_LANES];
+                    *second = if rank == f64::from(missing) { FIRST } else { rank };
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Becomes a copy of some rows of `all`. After the first copy, `all` must have the same lanes.
+    #[inline(always)]
+    pub fn copy_rows(&mut self, all: &Self, rows: &[u8]) {
+        self.n_rows = rows.len();
+        for block in 0..all.n_blocks() {
+            let from = &all.ranks[block * all.n_rows..];
+            self.ranks[block * rows.len()..]
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(lanes, &row)| *lanes = from[row as usize]);
+        }
+    }
+
+    /// Makes room for copies of the rows of `all`.
+    pub fn take_lanes_of(&mut self, all: &Self) -> Result<()> {
+        self.features.clone_from(&all.features);
+        memory::at_least(&mut self.ranks, all.n_blocks() * all.n_rows).map(drop)
+    }
+
+    #[inline(always)]
+    fn n_blocks(&self) -> usize {
+        self.features.len().div_ceil(FEATURE_LANES)
+    }
+
+    /// The first lane of a feature that is `feature` or later, if the features are in rising order.
+    #[inline(always)]
+    pub fn first_lane_from(&self, feature: u32) -> usize {
+        self.features.partition_point(|&other| other < feature)
+    }
+
+    #[inline(always)]
+    fn lane(&self, lane: usize) -> impl Iterator<Item = f64> + Clone {
+        self.ranks[lane / FEATURE_LANES * self.n_rows..][..self.n_rows]
+            .iter()
+            .map(move |lanes| lanes[lane % FEATURE_LANES])
+    }
+
+    /// Whether the rows differ in any feature.
+    pub fn varies(&self) -> bool {
+        (0..self.features.len()).any(|lane| self.lane(lane).any(|rank| Some(rank) != self.lane(lane).next()))
+    }
+}
+
+/// A small node's winner.
+pub struct SmallSplit {
+    pub candidate: Candidate,
+    /// A bit for each of the node's rows, which is set if it goes right.
+    pub goes_right: u64,
+}
+
+/// What the search of a small node is told besides its rows.
+#[derive(Clone, Copy)]
+pub struct SmallNode<'a> {
+    pub plan: &'a Plan<'a>,
+    pub targets: &'a SmallTargets<'a>,
+    /// Gains that are closer than this are tied.
+    pub tolerance: f64,
+    /// Lanes win ties in their order from this one on, and then from the start.
+    pub first_lane: usize,
+    /// For random cuts.
+    pub seed: u64,
+}
+
+#[derive(Default)]
+pub struct SmallNodeSearch {
+    /// For each block of lanes, its cuts in turn.
+    gains: Vec<LaneGains>,
+    best_gains: Vec<Lanes>,
+    /// For each block of lanes, its one random cut.
+    drawn_ranks: Vec<Lanes>,
+    drawn: Vec<Option<DrawnCut>>,
+}
+
+/// A cut after one row's rank in one lane.
+#[derive(Clone, Copy)]
+struct LaneCut {
+    lane: usize,
+    at: f64,
+    gain: f64,
+    left_weight: f64,
+}
+
+impl SmallNodeSearch {
+    #[inline(always)]
+    pub fn best_split(&mut self, node: SmallNode, rows: &mut LaneRanks) -> Result<Option<SmallSplit>> {
+        let (n_blocks, is_random) = (rows.n_blocks(), node.plan.params.random_cuts);
+        if is_random {
+            self.draw_cuts(node, rows)?;
+        }
+        let ranks = &rows.ranks[..n_blocks * rows.n_rows];
+        let cuts = if is_random { &self.drawn_ranks[..n_blocks] } else { ranks };
+        let mut table = GainTable {
+            gains: memory::at_least(&mut self.gains, cuts.len())?,
+            best_gains: memory::at_least(&mut self.best_gains, n_blocks)?,
+            cuts,
+            n_cuts: if is_random { 1 } else { rows.n_rows },
+            features: &rows.features,
+        };
+        let out =
+            crate::scan::lanes::LaneTable { ranks, cuts, gains: table.gains, best_gains: table.best_gains };
+        node.plan.criterion.score_lanes(node.targets, out);
+        let Some(cut) = table.winner(node) else { return Ok(None) };
+        let drawn = if is_random { self.drawn[cut.lane] } else { None };
+        Ok(Some(describe(node, rows, cut, drawn)))
+    }
+
+    /// Missing values that are drawn to go left take the rank [`FIRST`].
+    fn draw_cuts(&mut self, node: SmallNode, rows: &mut LaneRanks) -> Result<()> {
+        let drawn_ranks = memory::at_least(&mut self.drawn_ranks, rows.n_blocks())?.as_flattened_mut();
+        self.drawn.clear();
+        for (block, features) in rows.features.chunks(FEATURE_LANES).enumerate() {
+            let ranks = &mut rows.ranks[block * rows.n_rows..][..rows.n_rows];
+            let (lowest, highest) = crate::scan::lanes::extremes(ranks);
+            for (lane, &feature) in features.iter().enumerate() {
+                let own = ranks.iter().map(|lanes| lanes[lane]);
+                let second_highest = || own.filter(|&rank| rank < highest[lane]).fold(0.0, f64::max) as u32;
+                let column = &node.plan.data.columns[feature as usize];
+                let extremes = lowest[lane] as u32..=highest[lane] as u32;
+                let cut = (lowest[lane] < highest[lane])
+                    .then(|| DrawnCut::new(column, node.seed, feature, extremes, second_highest));
+                if cut.is_some_and(|cut| cut.missing_left == Some(true)) {
+                    ranks
+                        .iter_mut()
+                        .filter(|lanes| lanes[lane] == highest[lane])
+                        .for_each(|lanes| lanes[lane] = FIRST);
+                }
+                drawn_ranks[block * FEATURE_LANES + lane] =
+                    cut.map_or(f64::INFINITY, |cut| cut.test.at.into());
+                self.drawn.push(cut);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The gains of a node's cuts. Each block of lanes has `n_cuts` of them.
+struct GainTable<'a> {
+    gains: &'a mut [LaneGains],
+    best_gains: &'a mut [Lanes],
+    cuts: &'a [Lanes],
+    n_cuts: usize,
+    features: &'a [u32],
+}
+
+impl GainTable<'_> {
+    #[inline(always)]
+    fn cut(&self, lane: usize, index: usize) -> LaneCut {
+        let (index, within) = (lane / FEATURE_LANES * self.n_cuts + index, lane % FEATURE_LANES);
+        let own = &self.gains[index];
+        LaneCut {
+            lane,
+            at: self.cuts[index][within],
+            gain: own.gains[within],
+            left_weight: own.left_weights[within],
+        }
+    }
+
+    #[inline(always)]
+    fn winner(&mut self, node: SmallNode) -> Option<LaneCut> {
+        let n_lanes = self.features.len();
+        let best_gains = &self.best_gains.as_flattened()[..n_lanes];
+        let top = best_gains.iter().fold(f64::NEG_INFINITY, |top, &gain| if gain > top { gain } else { top });
+        if top == f64::NEG_INFINITY {
+            return None;
+        }
+        let least = top - (node.tolerance + TIE * top.abs());
+        if top.abs() <= node.tolerance {
+            self.keep_most_even(least, node.targets.total_weight);
+        }
+        let best_gains = &self.best_gains.as_flattened()[..n_lanes];
+        let first_tied = |lanes: &[f64]| lanes.iter().position(|&gain| gain >= least);
+        let lane = first_tied(&best_gains[node.first_lane..])
+            .map(|lane| lane + node.first_lane)
+            .or_else(|| first_tied(best_gains))?;
+        let cut = self.lowest_tied(lane, least);
+        if self.features.get(lane + 1) != Some(&self.features[lane]) {
+            return Some(cut);
+        }
+        let missing_left = self.lowest_tied(lane + 1, least);
+        Some(if missing_left.at < cut.at { missing_left } else { cut })
+    }
+
+    /// A cut at infinity, if none in the lane gains `least`. That of missing values alone on the left
+    /// does not count, since the feature's first lane has its mirror image.
+    #[inline(always)]
+    fn lowest_tied(&self, lane: usize, least: f64) -> LaneCut {
+        let (mut lowest, mut lowest_index) = (f64::INFINITY, 0);
+        for index in 0..self.n_cuts {
+            let cut = self.cut(lane, index);
+            let is_lower = (cut.gain >= least) & (cut.at < lowest) & (cut.at != FIRST);
+            lowest = std::hint::select_unpredictable(is_lower, cut.at, lowest);
+            lowest_index = std::hint::select_unpredictable(is_lower, index, lowest_index);
+        }
+        LaneCut { at: lowest, ..self.cut(lane, lowest_index) }
+    }
+
+    /// Rules out all but the most even of the cuts that gain `least`.
+    #[cold]
+    fn keep_most_even(&mut self, least: f64, total_weight: f64) {
+        let evenness = |cut: LaneCut| {
+            if cut.gain >= least { cut.left_weight.min(total_weight - cut.left_weight) } else { 0.0 }
+        };
+        let of_lane =
+            |lane: usize| (0..self.n_cuts).map(|index| evenness(self.cut(lane, index))).fold(0.0, f64::max);
+        let most = (0..self.features.len()).map(of_lane).fold(0.0, f64::max);
+        for lane in 0..self.features.len() {
+            let mut best = f64::NEG_INFINITY;
+            for index in 0..self.n_cuts {
+                let is_even = evenness(self.cut(lane, index)) >= most * (1.0 - TIE);
+                let gain =
+                    &mut self.gains[lane / FEATURE_LANES * self.n_cuts + index].gains[lane % FEATURE_LANES];
+                *gain = if is_even { *gain } else { f64::NEG_INFINITY };
+                best = best.max(*gain);
+            }
+            self.best_gains.as_flattened_mut()[lane] = best;
+        }
+    }
+}
+
+/// Finds the ranks next to a cut, and the side of each row.
+#[inline(always)]
+fn describe(node: SmallNode, rows: &LaneRanks, cut: LaneCut, drawn: Option<DrawnCut>) -> SmallSplit {
+    const _: () = assert!(MAX_SMALL_ROWS <= u64::BITS as usize);
+    let feature = rows.features[cut.lane];
+    let (mut below, mut above, mut goes_right) = (FIRST, f64::INFINITY, 0);
+    for (rank, row) in rows.lane(cut.lane).zip(0..) {
+        let is_right = rank > cut.at;
+        below = std::hint::select_unpredictable(!is_right & (rank > below), rank, below);
+        above = std::hint::select_unpredictable(is_right & (rank < above), rank, above);
+        goes_right |= u64::from(is_right) << row;
+    }
+    let missing_left = node.plan.data.columns[feature as usize].missing.and_then(|missing| {
+        let missing = rows.lane(cut.lane).find(|&rank| rank == FIRST || rank == f64::from(missing))?;
+        Some(missing == FIRST)
+    });
+    let kind = drawn.map_or(SplitKind::Threshold { missing_left }, |drawn| SplitKind::Drawn {
+        missing_left,
+        value: drawn.value,
+    });
+    let position = CutPosition { at: below as u32, next: above as u32 };
+    let weights = [cut.left_weight, node.targets.total_weight - cut.left_weight];
+    let candidate = Candidate {
+        gain: cut.gain,
+        pass: FeaturePass { feature, tie_order: 0, kind },
+        cut: Cut { position, weights, charged: 0.0 },
+    };
+    SmallSplit { candidate, goes_right }
+}
