@@ -38,10 +38,12 @@ def described(thing, title):
     """The names that have a type and a description in one section of a numpydoc docstring."""
     after = (inspect.getdoc(thing) or "").partition(f"\n{title}\n{'-' * len(title)}\n")[2]
     section = re.split(r"\n\w+\n-+\n", after)[0]
-    return re.findall(r"^(\w+) : .+\n    \S", section, re.MULTILINE)
+    return re.findall(r"^\**(\w+) : .+\n    \S", section, re.MULTILINE)
 
 
 def parameters(thing):
+    if inspect.isclass(thing) and thing.__init__ is object.__init__:
+        return []
     return [name for name in inspect.signature(thing).parameters if name != "self" and name[0] != "_"]
 
 

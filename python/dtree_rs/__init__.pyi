@@ -19,6 +19,7 @@ from ._estimators.forest import RandomForestClassifier as RandomForestClassifier
 from ._estimators.forest import RandomForestRegressor as RandomForestRegressor
 from ._estimators.id3 import ID3Classifier as ID3Classifier
 from ._estimators.prune import prune as prune
+from ._estimators.refit import refit_leaves as refit_leaves
 from ._estimators.split_table import split_table as split_table
 from ._export.charts import plot_importances as plot_importances
 from ._export.charts import plot_pruning_path as plot_pruning_path

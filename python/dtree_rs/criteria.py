@@ -50,7 +50,21 @@ class GainRatio(Entropy):
 
     _engine_name = "gain_ratio"
 
-    def select(self, gains: Floats, child_weights: Floats) -> int:
+    def select(self, gains: Floats, child_weights: Floats) -> int:  # type: ignore[override]
+        """Picks the highest ratio among the splits of at least average gain.
+
+        Parameters
+        ----------
+        gains : ndarray of shape (n_splits,)
+            The gain of each split, in tie order.
+        child_weights : ndarray of shape (n_splits, n_branches)
+            The weight of each split's branches, padded with zeros.
+
+        Returns
+        -------
+        int
+            The index of the winner.
+        """
         eligible = gains >= gains.mean() - 1e-10 * abs(gains.mean()) - 1e-14
         ratios = np.where(gains > 1e-14, gains, 0) / Entropy().impurity(child_weights)
         return first_best(np.where(eligible, ratios, -np.inf))

@@ -1,6 +1,6 @@
 """Checks for plugin authors to call from their own test suites. Each raises `AssertionError`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,8 +9,11 @@ import numpy as np
 from ._builtins import as_criterion, as_rules
 from ._estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from ._input import targets
+from ._input.side_data import read_side_data
 from ._input.types import Array, Floats
-from ._plugins.base import Task
+from ._plugins.base import Task, overrides
+from ._plugins.criterion import Criterion
+from ._plugins.own_loss import OwnLoss
 from ._plugins.scoring import Adapter, native_name
 
 __all__ = ["check_criterion", "check_stopping_rule"]
@@ -20,7 +23,7 @@ _ESTIMATORS = {"classification": DecisionTreeClassifier, "regression": DecisionT
 
 
 def check_criterion(criterion: Any, y: Any = None, side_data: Any = None) -> None:
-    """Finds wrong shapes, NaN, dependence on the batch and a false `concave` promise.
+    """Finds wrong shapes, NaN, dependence on the batch, a false promise and a `loss` at odds with the leaves.
 
     Parameters
     ----------
@@ -38,17 +41,21 @@ def check_criterion(criterion: Any, y: Any = None, side_data: Any = None) -> Non
     """
     criterion, rng = as_criterion(criterion), np.random.default_rng(0)
     task = criterion.task or "classification"
-    y = _sample(task, 300 if side_data is None else len(side_data)) if y is None else y
+    y = _sample(task, _length(side_data)) if y is None else y
     with _as_assertion():
         if native_name(criterion) != "absolute_error":
             columns = targets.columns_of(y, len(y))
             truth = targets.read_values(columns) if task == "regression" else targets.read_classes(columns)
-            _check_methods(Adapter(criterion, truth, side_data), truth, rng)
+            adapter = Adapter(criterion, truth, read_side_data(side_data, len(y)))
+            adapter.refuse_lost_digits(truth)
+            _check_methods(adapter, truth, rng)
+            if overrides(criterion, Criterion, "loss"):
+                _check_loss(adapter, OwnLoss(criterion, truth, read_side_data(side_data, len(y))), rng)
         X, weights = rng.normal(size=(len(y), 3)), rng.random(len(y))
         _ESTIMATORS[task](criterion=criterion).fit(X, y, weights, side_data=side_data)
 
 
-def check_stopping_rule(rule: Any, task: Task = "classification") -> None:
+def check_stopping_rule(rule: Any, task: Task = "classification", side_data: Any = None) -> None:
     """Finds answers that are not booleans, and answers that change from one fit to the next.
 
     Parameters
@@ -57,23 +64,31 @@ def check_stopping_rule(rule: Any, task: Task = "classification") -> None:
         The rule to check, as an estimator would take it.
     task : {"classification", "regression"}, default="classification"
         The kind of tree to check it on.
+    side_data : array-like, table or dict of columns, optional
+        Any rows, if the rule reads `node.side_data`.
 
     Raises
     ------
     AssertionError
         With the first problem that was found.
     """
-    rng, y = np.random.default_rng(0), _sample(task, 300)
-    X = np.column_stack([y + rng.normal(size=300), rng.integers(0, 4, 300), rng.normal(size=300)])
+    rng, y = np.random.default_rng(0), _sample(task, n_rows := _length(side_data))
+    X = np.column_stack([y + rng.normal(size=n_rows), rng.integers(0, 4, n_rows), rng.normal(size=n_rows)])
     X[rng.random(X.shape) < 0.1] = np.nan
-    estimator = _ESTIMATORS[task](stopping=as_rules(rule), categorical_features=[1])
     with _as_assertion():
-        for weights in (None, rng.random(300)):
-            first, second = (estimator.fit(X, y, weights).apply(X) for _ in range(2))
+        estimator = _ESTIMATORS[task](stopping=as_rules(rule), categorical_features=[1])
+        for weights in (None, rng.random(n_rows)):
+            first, second = [estimator.fit(X, y, weights, side_data=side_data).apply(X) for _ in range(2)]
             _expect(
                 np.array_equal(first, second),
                 f"Stopping rule {rule!r} gave two different trees on the same data.",
             )
+
+
+def _length(side_data: Any) -> int:
+    if side_data is None:
+        return 300
+    return len(next(iter(side_data.values())) if isinstance(side_data, Mapping) else side_data)
 
 
 def _sample(task: str, n_rows: int) -> Array:
@@ -94,12 +109,41 @@ def _as_assertion() -> Iterator[None]:
         raise AssertionError(str(error)) from error
 
 
+def _row_stats(adapter: Adapter, truth: targets.Targets) -> Floats:
+    if adapter.stats is not None:
+        return adapter.stats
+    return np.hstack(
+        [np.eye(count)[labels] for count, labels in zip(truth.n_classes, truth.y.T, strict=True)]
+    )
+
+
+def _check_loss(adapter: Adapter, loss: OwnLoss, rng: np.random.Generator) -> None:
+    """Groups of rows that differ widely must do better, on the whole, with their own values than with
+    each other's."""
+    stats = _row_stats(adapter, loss.targets)
+    directions = (stats - stats.mean(axis=0)) @ rng.normal(size=(stats.shape[1], 20))
+    halves = [half for order in np.argsort(directions, axis=0).T for half in np.array_split(order, 2)]
+    groups = [rng.permutation(half)[:1000] for half in halves]
+    values = adapter.unchecked_values(np.asfortranarray([stats[rows].sum(axis=0) for rows in groups]))
+    usable = np.flatnonzero(np.isfinite(values).all(axis=1))
+    n_worse = n_better = 0
+    for own in usable:
+        rows = groups[own]
+        losses = np.array([loss.of_rows(rows, values[[other] * len(rows)]) for other in (own, *usable)])
+        excess = losses[0] - losses[1:]
+        # A loss may be right only on average, so small differences do not count.
+        margin = 3 * excess.std(axis=1) / np.sqrt(len(rows)) + 1e-9 * np.abs(losses).max()
+        n_worse += int(np.sum(excess.mean(axis=1) > margin))
+        n_better += int(np.sum(excess.mean(axis=1) < -margin))
+    _expect(
+        3 * n_worse <= n_better + len(usable) ** 2 / 4,
+        f"Criterion {adapter.name}: loss disagrees with leaf_value. Rows have a lower loss under the values "
+        "of other nodes than under their own.",
+    )
+
+
 def _check_methods(adapter: Adapter, truth: targets.Targets, rng: np.random.Generator) -> None:
-    rows = adapter.stats
-    if rows is None:
-        rows = np.hstack(
-            [np.eye(count)[labels] for count, labels in zip(truth.n_classes, truth.y.T, strict=True)]
-        )
+    rows = _row_stats(adapter, truth)
 
     def nodes() -> Floats:
         """Sums over one row, a few or many, under fractional weights."""
@@ -120,8 +164,16 @@ def _check_methods(adapter: Adapter, truth: targets.Targets, rng: np.random.Gene
     if adapter.has_impurity:
         methods["impurity"] = lambda at: adapter.impurity(left[at].copy("F"))
     if adapter.has_gain:
+        # Most statistics add up to the weight in some way.
+        weights = (
+            np.abs(np.stack([left, right]) @ np.linalg.lstsq(rows, np.ones(len(rows)), rcond=None)[0]) + 1e-9
+        )
         methods["gain"] = lambda at: adapter.gain(
-            (left + right)[at].copy("F"), (left[at].copy("F"), right[at].copy("F"))
+            (left + right)[at].copy("F"),
+            (left[at].copy("F"), right[at].copy("F")),
+            tuple(weights[:, at]),
+            np.zeros(_N_NODES, np.int64)[at],
+            np.zeros(_N_NODES)[at],
         )
     for name, method in methods.items():
         together = method(slice(None))

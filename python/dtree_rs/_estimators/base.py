@@ -12,6 +12,7 @@ from .._input.targets import columns_of, match_classes
 from .._input.types import Array, Encoded, Floats
 from .._input.weights import read_weights
 from .._model.model import Model
+from .new_rows import NewRows
 
 _AS_BEFORE = {"category_penalty": 0.0}
 """Parameters that a pickle may lack, each with the value that gives the results of its release."""
@@ -156,9 +157,10 @@ class Classifier(ClassifierMixin, Estimator):
 
 class Regressor(RegressorMixin, Estimator):
     _task = "regression"
+    __metadata_request__score: ClassVar[dict[str, Any]] = {"side_data": False}
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The R² of the predictions.
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, side_data: Any = None) -> float:
+        """The R² of the predictions or, where they have another width than y, the criterion's negative loss.
 
         Parameters
         ----------
@@ -168,11 +170,22 @@ class Regressor(RegressorMixin, Estimator):
             Each row's label or target value.
         sample_weight : array-like of shape (n_samples,), optional
             Each row's weight. A row of weight zero is left out.
+        side_data : array-like, table or dict of columns, optional
+            One row for each row of X, for the criterion's `loss`.
 
         Returns
         -------
         float
-            1 for exact predictions, and 0 for ones no better than the mean. Outputs are averaged.
+            R² is 1 for exact predictions, and 0 for ones no better than the mean. Outputs are averaged.
         """
+        model = self._fitted()
+        if model.has_own_values:
+            rows = NewRows.read(self, X, y, sample_weight, side_data)
+            values = model._predict(rows.x, self.n_jobs).reshape(rows.x.shape[0], -1)
+            if rows.own_loss is not None and values.shape != rows.targets.y.shape:
+                rows.own_loss.require("score")
+                return -float(
+                    np.average(rows.own_loss.of_rows(np.arange(len(values)), values), weights=rows.weights)
+                )
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)

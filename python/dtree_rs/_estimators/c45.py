@@ -56,4 +56,4 @@ class C45Classifier(SingleTree, Classifier):
         return settings
 
     def _finish(self, core: _core.Tree, context: PruningContext, rows: Array | None) -> _core.Tree:
-        return context._pruning_set(rows).collapse(core)
+        return context._pruning_set(rows).collapse(core) if context._has_class_shares else core

@@ -55,8 +55,8 @@ class Forest(Ensemble):
             Each row's label or target value.
         sample_weight : array-like of shape (n_samples,), optional
             Each row's weight. A row of weight zero is left out.
-        side_data : array-like or table, optional
-            One row for each row of X, handed to the criterion's `row_stats`.
+        side_data : array-like, table or dict of columns, optional
+            One row for each row of X, handed to criteria and stopping rules.
 
         Returns
         -------
@@ -85,6 +85,8 @@ class Forest(Ensemble):
             class_weight=(None if bootstrap else "balanced") if per_draw else class_weight,
             balance_by_weight=True,
         )
+        if wants_oob and not callable(self.oob_score) and (own_loss := training.own_loss) is not None:
+            own_loss.require("oob_score")
         settings = cart_settings(self, training, self._splitter == "random")
         earlier = self._earlier(training)
         cores, seeds = ([], []) if earlier is None else ([tree._core for tree in earlier.trees], self._seeds)

@@ -14,7 +14,7 @@ from .training import Training
 
 def out_of_bag(model: Model, training: Training, counts: Iterable[Floats], scorer: Any) -> dict[str, Any]:
     """The fitted attributes. `counts` gives, for each tree, how often it drew each row."""
-    n_rows = training.x.shape[0]
+    n_rows, own_loss = training.x.shape[0], None if callable(scorer) else training.own_loss
     sums, votes = np.zeros((n_rows, model.trees[0]._core.width)), np.zeros((n_rows, 1))
     for tree, drawn in zip(model.trees, counts, strict=True):
         unseen = (drawn == 0)[:, None]
@@ -45,7 +45,11 @@ def out_of_bag(model: Model, training: Training, counts: Iterable[Floats], score
             "Some inputs do not have OOB scores, and are left out of oob_score_. Use more trees.",
             stacklevel=3,
         )
-    if scored.any():
+    if scored.any() and own_loss is not None:
+        losses = own_loss.of_rows(np.flatnonzero(scored), values[rows])
+        weights = None if training.sample_weights is None else training.sample_weights[scored]
+        attributes["oob_score_"] = -float(np.average(losses, weights=weights))
+    elif scored.any():
         attributes["oob_score_"] = _score(model, training, scored, model._answers(values[rows]), scorer)
     return attributes
 

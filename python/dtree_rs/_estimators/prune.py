@@ -5,18 +5,23 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from .._builtins import as_pruner
-from .._input import targets
-from .._input.alignment import warn_if_misaligned
-from .._input.weights import read_weights, rows_with_weight, weigh_classes
 from .._plugins.pruner import PruningContext, run_pruner
 from ..pruning._cost_complexity import effective_alphas, last_within
+from ..pruning._subtree_scores import own_losses_by_alpha
+from .new_rows import NewRows
 from .single import SingleTree
 
 Estimator = TypeVar("Estimator", bound=SingleTree)
 
 
 def prune(
-    est: Estimator, X: Any, y: Any, method: Any = "reduced_error", sample_weight: Any = None
+    est: Estimator,
+    X: Any,
+    y: Any,
+    method: Any = "reduced_error",
+    sample_weight: Any = None,
+    *,
+    side_data: Any = None,
 ) -> Estimator:
     """A pruned copy of a fitted tree, judged on validation data.
 
@@ -33,6 +38,8 @@ def prune(
         grows no new trees.
     sample_weight : array-like of shape (n_samples,), optional
         Each row's weight. A row of weight zero is left out.
+    side_data : array-like, table or dict of columns, optional
+        One row for each row of X, for the criterion's `loss`.
 
     Returns
     -------
@@ -42,27 +49,17 @@ def prune(
     if not isinstance(est, SingleTree):
         raise TypeError(f"prune needs a single fitted tree of dtree_rs, not {type(est).__name__}.")
     tree, model = est.tree_, est.model_
-    x = est._encode(X)
-    warn_if_misaligned(X, y=y, sample_weight=sample_weight)
-    columns = targets.columns_of(y, x.shape[0])
-    if len(columns) != est.n_outputs_:
-        raise ValueError(f"y has {len(columns)} columns, but the tree has {est.n_outputs_} outputs.")
-    weights = read_weights(sample_weight, x.shape[0])
-    if model.classes is None:
-        truth = targets.read_values(columns)
-    else:
-        truth, known = targets.match_classes(columns, model.classes)
-        # Every subtree gets a row of an unknown class wrong, so it cannot tell them apart.
-        weights = known * (1.0 if weights is None else weights)
-        weights = weigh_classes(getattr(est, "class_weight", None), truth, weights)
-    rows_with_weight(weights)
-    context = PruningContext(x, truth, weights)
+    rows = NewRows.read(est, X, y, sample_weight, side_data)
+    context = PruningContext(rows.x, rows.targets, rows.weights, _own_loss=rows.own_loss)
     if isinstance(method, str) and method == "ccp":
         alphas, _, n_leaves = tree._core.weakest_links()
         alphas = effective_alphas(alphas, n_leaves[0] < tree.n_leaves)
-        losses = context._pruning_set().score_by_alpha(
-            tree._core, "squared_error" if model.classes is None else "error_rate", alphas
-        )
+        if rows.own_loss is None:
+            measure = "squared_error" if model.classes is None else "error_rate"
+            losses = context._pruning_set().score_by_alpha(tree._core, measure, alphas)
+        else:
+            rows.own_loss.require("prune")
+            losses = own_losses_by_alpha(tree, alphas, context, None)
         context.fitted["ccp_alpha_"] = alpha = float(alphas[last_within(-losses, 0)])
         pruned = tree._with(tree._core.prune_at(alpha))
     else:

@@ -71,11 +71,12 @@ class SingleTree(Estimator):
             training.weights,
             0 if self.random_state is None else self.random_state,
         )
-        plain = PruningContext(*data)
+        own_loss = training.own_loss
+        plain = PruningContext(*data, _own_loss=own_loss)
         can_raise = training.stats is None and not settings.monotonic
         given = None if training.kept is None else (training.n_rows, training.kept)
         raising = training.engine_criterion if can_raise else None
-        return grow(None), PruningContext(*data, grow, raising, given, training.criterion_name)
+        return grow(None), PruningContext(*data, grow, raising, given, training.criterion_name, own_loss)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True, *, side_data: Any = None
@@ -92,8 +93,8 @@ class SingleTree(Estimator):
             Each row's weight. A row of weight zero is left out.
         check_input : bool, default=True
             Accepted for compatibility with scikit-learn. The input is always checked.
-        side_data : array-like or table, optional
-            One row for each row of X, handed to the criterion's `row_stats`.
+        side_data : array-like, table or dict of columns, optional
+            One row for each row of X, handed to criteria and stopping rules.
 
         Returns
         -------
@@ -126,8 +127,8 @@ class SingleTree(Estimator):
             Each row's label or target value.
         sample_weight : array-like of shape (n_samples,), optional
             Each row's weight. A row of weight zero is left out.
-        side_data : array-like or table, optional
-            One row for each row of X, handed to the criterion's `row_stats`.
+        side_data : array-like, table or dict of columns, optional
+            One row for each row of X, handed to criteria and stopping rules.
 
         Returns
         -------

@@ -10,12 +10,14 @@ from .. import _core
 from .._builtins import as_criterion, as_rules
 from .._input import features, targets
 from .._input.alignment import warn_if_misaligned
+from .._input.side_data import read_side_data, take_rows
 from .._input.table import Table
 from .._input.types import Floats
 from .._input.weights import count_scale, read_weights, rows_with_weight, weigh_classes
 from .._model.model import Model
 from .._model.tree import Tree
 from .._plugins import scoring, stopping
+from .._plugins.own_loss import OwnLoss
 from ..criteria import SquaredError
 from .settings import Settings
 
@@ -59,12 +61,10 @@ class Training:
         self.schema, self.x = features.learn(table, categorical_features, algorithm, self.kept)
 
         self.native, self.adapter, self.stats = scoring.native_name(self.criterion), None, None
-        if side_data is not None:
-            side_data = side_data if hasattr(side_data, "shape") else np.asarray(side_data)
-            if side_data.shape[:1] != (table.n_rows,):
-                raise ValueError(f"side_data has shape {side_data.shape}, but X has {table.n_rows} rows.")
+        self.side_data = read_side_data(side_data, table.n_rows)
         if self.native is None:
-            self.adapter = scoring.Adapter(self.criterion, self.targets, side_data)
+            self.adapter = scoring.Adapter(self.criterion, self.targets, self.side_data)
+            self.adapter.refuse_lost_digits(self.targets)
             self.stats = self.adapter.stats
         if weights is not None and self.kept is not None:
             weights, self.targets = weights[self.kept], replace(self.targets, y=self.targets.y[self.kept])
@@ -85,12 +85,19 @@ class Training:
     def criterion_name(self) -> str:
         return scoring.impurity_name(self.criterion)
 
+    @property
+    def own_loss(self) -> OwnLoss | None:
+        """What judges the kept rows, if the usual scores do not."""
+        own = OwnLoss.of(self.criterion, self.targets, None)
+        return own and replace(own, side_data=take_rows(self.side_data, self.kept))
+
     def trainer(
         self, settings: Settings, stopping_rules: Any = None, bootstrap: bool = False
     ) -> _core.Trainer:
         """Ranks the features."""
         rules, adapter = as_rules(stopping_rules), None
-        if rules:
+        selector = self.adapter if self.adapter is not None and self.adapter.select_arguments else None
+        if rules or selector:
             seen = replace(self.targets, classes=None) if self._boosts else self.targets
             resamples = bootstrap or self._has_class_weights
             adapter = stopping.Adapter(
@@ -101,6 +108,8 @@ class Training:
                 count_scale=1.0 if bootstrap else count_scale(self.weights),
                 n_searched=min(settings.max_features or self.schema.n_features, self.schema.n_features),
                 observations=self._observations() if resamples else None,
+                side_data=self.side_data,
+                selector=selector,
             )
         sample = self.targets.for_engine(self.weights, self.stats)
         n_levels = self.schema.n_levels()

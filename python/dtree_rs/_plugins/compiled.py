@@ -78,7 +78,10 @@ def compiled(f: Any, *, concave: bool = False) -> Criterion:
         The object to pass as `criterion`.
     """
     if isinstance(f, ctypes._CFuncPtr):  # type: ignore[attr-defined]
-        if f.restype is not ctypes.c_double or len(f.argtypes or (0, 0)) != 2 or not f:
+        types: list[Any] = list(f.argtypes or (_DOUBLES, ctypes.c_size_t))
+        sizes = (ctypes.c_size_t, ctypes.c_ssize_t, ctypes.c_int, ctypes.c_uint)
+        is_declared = len(types) == 2 and types[0] in (_DOUBLES, ctypes.c_void_p) and types[1] in sizes
+        if f.restype is not ctypes.c_double or not is_declared or not f:
             raise TypeError("A ctypes impurity must be declared as double f(const double *stats, size_t k).")
     elif not callable(f):
         raise TypeError(f"compiled needs a function or a ctypes function pointer, not {f!r}.")

@@ -12,7 +12,9 @@ from .._input.targets import Targets
 from .._input.types import Array, Encoded, Floats
 from .._input.weights import count_scale
 from .._model.tree import Tree
-from .base import Plugin, Task
+from .base import Plugin, Task, overrides
+from .criterion import Criterion
+from .own_loss import OwnLoss
 from .registry import resolve
 
 
@@ -39,6 +41,8 @@ class PruningContext:
     """If rows were dropped, how many the user gave and which of them are here."""
     _criterion: str = "impurity"
     """The name of the criterion that grew the tree."""
+    _own_loss: OwnLoss | None = None
+    """Set if the criterion has its own answers or its own loss."""
     fitted: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -101,6 +105,26 @@ class PruningContext:
 
     def _indices(self, rows: Any) -> Array:
         return np.arange(len(self._targets.y), dtype=np.uint32)[np.asarray(rows)]
+
+    @property
+    def _has_class_shares(self) -> bool:
+        return self._own_loss is None or not overrides(self._own_loss.criterion, Criterion, "leaf_value")
+
+    def _error_counts(self, pruner: "Pruner") -> _core.PruningSet:
+        """All rows, for a pruner that counts the errors of each node's commonest class."""
+        if not self._has_class_shares:
+            raise ValueError(
+                f"{pruner!r} counts errors, so it needs leaves that are class shares, but the criterion "
+                "has its own leaf_value. Give it a loss and use 'ccp_cv' or 'reduced_error'."
+            )
+        return self._pruning_set()
+
+    def _decreases(self, tree: Tree, rows: Any = None) -> tuple[float, Floats]:
+        """`OwnLoss.decreases` on some rows, or on all."""
+        assert self._own_loss is not None
+        weights = self.sample_weight
+        rows = np.arange(len(weights)) if rows is None else self._indices(rows)
+        return self._own_loss.decreases(tree, self._x, rows, weights[rows])
 
     def _pruning_set(self, rows: Any = None) -> _core.PruningSet:
         weights = None if self._weights is None else self._weights * count_scale(self._weights)

@@ -8,9 +8,10 @@ import numpy as np
 from .._input import checks
 from .._input.targets import Targets
 from .._input.types import Array, Floats
-from .base import overrides
+from .base import named_arguments, overrides
+from .calls import checked, with_side_data
 from .compiled import Compiled
-from .criterion import Criterion, FunctionCriterion
+from .criterion import CHILD_WEIGHTS, Criterion, FunctionCriterion
 from .registry import resolve
 
 _METHODS = ("row_stats", "impurity", "gain", "leaf_value", "select")
@@ -75,10 +76,16 @@ class Adapter:
         self.has_own_values = self.has_values or (self.has_stats and targets.classes is not None)
         if not self.has_impurity and not self.has_gain:
             raise ValueError(f"Criterion {self.name} must define impurity or gain.")
+        self.gain_arguments = (
+            named_arguments(criterion.gain, 2, ("weights", "feature", "threshold")) * self.has_gain
+        )
+        self.select_arguments = named_arguments(criterion.select, 2, ("node", "splits")) * self.has_select
+        self.needs_tests = not {"feature", "threshold"}.isdisjoint(self.gain_arguments)
         self.concave = _is_concave(criterion)
         self.address = criterion.address if isinstance(criterion, Compiled) else None
         self._n_classes = targets.n_classes
         self.stats, self.widths = self._row_stats(targets, side_data)
+        self._refuse_other_statistics(targets)
         self._blocks = [slice(*ends) for ends in pairwise([0, *np.cumsum(self.widths).tolist()])]
 
     def _row_stats(self, targets: Targets, side_data: Any) -> tuple[Floats | None, list[int]]:
@@ -92,62 +99,108 @@ class Adapter:
             and y.shape[1] > 1
         )
         blocks = [
-            self._checked("row_stats", self.criterion.row_stats(part, side_data), (len(y), None), finite=True)
+            checked(
+                self.name, "row_stats", self._call_row_stats(part, side_data), (len(y), None), finite=True
+            )
             for part in ([y] if together else y.T)
         ]
         return np.hstack(blocks), [block.shape[1] for block in blocks]
 
-    def _checked(
-        self, method: str, result: Any, shape: tuple[int | None, ...], finite: bool = False
-    ) -> Floats:
-        try:
-            array = np.require(result, np.float64, ["C", "A", "E"])
-        except (TypeError, ValueError) as error:
+    def _call_row_stats(self, y: Array, side_data: Any) -> Array:
+        method = self.criterion.row_stats
+        return with_side_data(self.name, method, side_data, lambda: method(y, side_data))
+
+    def _refuse_other_statistics(self, targets: Targets) -> None:
+        """Without a `leaf_value`, a classifier's statistics are taken for its classes' weights."""
+        if self.stats is None or targets.classes is None or self.has_values:
+            return
+        is_each_class = self.stats.shape[1] == sum(targets.n_classes) and (self.stats >= 0).all()
+        if is_each_class:
+            own = np.take_along_axis(self.stats, targets.y + np.cumsum([0, *targets.n_classes[:-1]]), axis=1)
+            totals = self.stats.sum(axis=1)
+            is_each_class = np.allclose(own.sum(axis=1), totals) or np.allclose(totals, totals[0])
+        if not is_each_class:
             raise ValueError(
-                f"Criterion {self.name}: {method} must return numbers, not {result!r}."
-            ) from error
-        if array.ndim == 1 and shape[1:] in ((None,), (1,)):
-            array = array[:, None]
-        if array.shape != shape and not (array.ndim == 2 and shape == (len(array), None) and array.size):
-            wanted = str(shape).replace("None", "k")
-            raise ValueError(
-                f"Criterion {self.name}: {method} returned shape {np.shape(result)}; expected {wanted}."
+                f"Criterion {self.name}: row_stats does not give a weight for each class, so it must define "
+                "leaf_value to turn the sums into class probabilities."
             )
-        if np.isnan(array.min()) or (finite and np.isinf(array).any()):
-            raise ValueError(
-                f"Criterion {self.name}: {method} returned {'NaN' if np.isnan(array).any() else 'infinity'}."
-            )
-        return array
+
+    def refuse_lost_digits(self, targets: Targets) -> None:
+        """Sums of `y²` lose the differences between targets that lie far from zero."""
+        if self.stats is None or targets.classes is not None:
+            return
+        for y in targets.y.T:
+            is_lost = np.ptp(y) > 0 and (y / np.abs(y).max()).var() < 1e-12
+            if is_lost and any(np.array_equal(column, y * y) for column in self.stats.T):
+                raise ValueError(
+                    f"Criterion {self.name}: sums of y² cannot tell these targets apart, since they "
+                    f"differ by {np.ptp(y):g} around {y.mean():g}. Subtract a constant from y."
+                )
 
     def impurity(self, stats: Floats) -> Floats:
         shape = (len(stats),)
         return _mean(
             [
-                self._checked("impurity", self.criterion.impurity(stats[:, block]), shape)
+                checked(self.name, "impurity", self.criterion.impurity(stats[:, block]), shape)
                 for block in self._blocks
             ]
         )
 
-    def gain(self, parent: Floats, children: tuple[Floats, ...]) -> Floats:
-        gains = (
-            self.criterion.gain(parent[:, block], tuple(child[:, block] for child in children))
-            for block in self._blocks
-        )
-        return _mean([self._checked("gain", gain, (len(parent),)) for gain in gains])
+    def gain(
+        self,
+        parent: Floats,
+        children: tuple[Floats, ...],
+        weights: tuple[Floats, ...],
+        feature: Array,
+        threshold: Floats,
+    ) -> Floats:
+        offered = {"weights": weights, "feature": feature, "threshold": threshold}
+        optional: dict[str, Any] = {name: offered[name] for name in self.gain_arguments}
+        token = CHILD_WEIGHTS.set(weights)
+        try:
+            gains = [
+                self.criterion.gain(
+                    parent[:, block], tuple(child[:, block] for child in children), **optional
+                )
+                for block in self._blocks
+            ]
+        finally:
+            CHILD_WEIGHTS.reset(token)
+        return _mean([checked(self.name, "gain", gain, (len(parent),)) for gain in gains])
 
-    def select(self, gains: Floats, child_weights: Floats) -> int:
-        n_splits, index = len(gains), self.criterion.select(gains, child_weights)
-        if not checks.is_whole(index) or not 0 <= index < n_splits:
+    def select(self, gains: Floats, child_weights: Floats, **offered: Any) -> int | None:
+        n_splits = len(gains)
+        index = self.criterion.select(
+            gains, child_weights, **{name: offered[name] for name in self.select_arguments}
+        )
+        if index is not None and (not checks.is_whole(index) or not 0 <= index < n_splits):
             raise ValueError(
-                f"Criterion {self.name}: select returned {index!r}; expected an index below {n_splits}."
+                f"Criterion {self.name}: select returned {index!r}; "
+                f"expected an index below {n_splits}, or None."
             )
-        return int(index)
+        return None if index is None else int(index)
+
+    def level_keys(self, stats: Floats) -> Floats:
+        """The levels' answers, column by column. A level that has none comes last."""
+        try:
+            values = self.unchecked_values(stats)
+        except (ArithmeticError, ValueError):
+            # Single levels can be smaller than any node that the criterion lets grow.
+            return np.empty(0)
+        return np.where(np.isnan(values), np.inf, values).ravel("F")
+
+    def unchecked_values(self, stats: Floats) -> Floats:
+        """Each node's answer, which need not be finite."""
+        with np.errstate(all="ignore"):
+            values = [np.asarray(self._value(stats[:, block]), np.float64) for block in self._blocks]
+        return np.hstack([one.reshape(len(stats), -1) for one in values])
 
     def values(self, stats: Floats) -> Floats:
         widths = self._n_classes if len(self._blocks) > 1 else [sum(self._n_classes)]
         return np.hstack(
             [
-                self._checked(
+                checked(
+                    self.name,
                     "leaf_value",
                     self._value(stats[:, block]),
                     (len(stats), widths[output] if self._n_classes else None),

@@ -48,11 +48,23 @@ class Node:
     _rows: Callable[[], Array] = field(repr=False)
     _path: Callable[[], list[Condition]] = field(repr=False)
     _class_counts: Callable[[], Floats] = field(repr=False)
+    _y: Callable[[], Array] = field(repr=False)
+    _side_data: Callable[[Array], Any] = field(repr=False)
 
     @cached_property
     def rows(self) -> Array:
         """The indices of its training rows, in rising order."""
         return self._rows()
+
+    @cached_property
+    def y(self) -> Array:
+        """The class indices or target values of its `rows`."""
+        return self._y()
+
+    @cached_property
+    def side_data(self) -> Any:
+        """What `fit` was given under this name for its `rows`."""
+        return self._side_data(self.rows)
 
     @cached_property
     def path(self) -> list[Condition]:

@@ -24,8 +24,8 @@ class CostComplexityCV(Pruner):
     rule : {"min", "1se"}, default="min"
         The tree with the best score, or the smallest within one standard error of it.
     scoring : str or callable, optional
-        A scikit-learn scorer. The default is the negative Brier score for classes, and for regression the
-        criterion's own error, negated.
+        A scikit-learn scorer. The default is the negative of a plugin's `loss`, or else of the Brier score
+        for classes and of the criterion's own error for regression.
     """
 
     def __init__(self, cv: Any = 10, rule: Literal["min", "1se"] = "min", scoring: Any = None) -> None:
@@ -37,6 +37,8 @@ class CostComplexityCV(Pruner):
     def prune(self, tree: Tree, context: PruningContext) -> Tree:
         from sklearn.utils import Bunch
 
+        if self.scoring is None and context._own_loss is not None:
+            context._own_loss.require(repr(self))
         starts, impurities, n_leaves = tree._core.weakest_links()
         # A fold's tree has other critical values, so each subtree is tried in the middle of its range of
         # alphas, and the root alone at an alpha that is sure to leave nothing else.

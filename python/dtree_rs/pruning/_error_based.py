@@ -31,5 +31,5 @@ class ErrorBased(Pruner):
         level = float(np.float32(self.confidence))
         raising = context._raising if self.subtree_raising else None
         return tree._with(
-            context._pruning_set().error_based(tree._core, level, -NormalDist().inv_cdf(level), raising)
+            context._error_counts(self).error_based(tree._core, level, -NormalDist().inv_cdf(level), raising)
         )

@@ -20,4 +20,4 @@ class MinimumError(Pruner):
         self.m = None if m is None else checks.real("m", m)
 
     def prune(self, tree: Tree, context: PruningContext) -> Tree:
-        return tree._with(context._pruning_set().minimum_error(tree._core, self.m))
+        return tree._with(context._error_counts(self).minimum_error(tree._core, self.m))

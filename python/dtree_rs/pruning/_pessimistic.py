@@ -10,4 +10,4 @@ class Pessimistic(Pruner):
     task = "classification"
 
     def prune(self, tree: Tree, context: PruningContext) -> Tree:
-        return tree._with(context._pruning_set().pessimistic(tree._core))
+        return tree._with(context._error_counts(self).pessimistic(tree._core))

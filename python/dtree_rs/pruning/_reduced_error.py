@@ -1,6 +1,7 @@
 """Reduced error pruning."""
 
 from .._input import checks
+from .._input.types import Floats
 from .._model.tree import Tree
 from .._plugins.pruner import Pruner, PruningContext
 from ._resampling import hold_out
@@ -21,7 +22,23 @@ class ReducedError(Pruner):
 
     def prune(self, tree: Tree, context: PruningContext) -> Tree:
         held_out = None
+        if context._own_loss is not None:
+            context._own_loss.require(repr(self))
         if context._grow is not None:
             train, held_out = hold_out(self.validation_fraction, context._targets, context.random_state)
             tree = context.grow(train)
+        if context._own_loss is not None:
+            return tree.collapse(_without_benefit(tree, context._decreases(tree, held_out)[1]))
         return tree._with(context._pruning_set(held_out).reduced_error(tree._core))
+
+
+def _without_benefit(tree: Tree, decreases: Floats) -> list[int]:
+    """The nodes whose best pruned subtree takes nothing off their own loss."""
+    benefits, sizes, parents = decreases.tolist(), abs(decreases).tolist(), tree._core.parents().tolist()
+    nodes = []
+    for node in reversed(range(tree.node_count)):
+        if benefits[node] <= 1e-10 * sizes[node]:
+            nodes.append(node)
+        elif node:
+            benefits[parents[node]] += benefits[node]
+    return nodes

@@ -24,12 +24,23 @@ _BY_CLASS = re.compile(r"(precision|recall|f1|jaccard)(?:_(macro|weighted))?")
 
 def scores_by_alpha(tree: Tree, alphas: Floats, context: PruningContext, rows: Array, scoring: Any) -> Floats:
     """The score on these rows of the tree pruned at each alpha."""
+    if scoring is None and context._own_loss is not None:
+        return -own_losses_by_alpha(tree, alphas, context, rows)
     if scoring is None:
         own = context._criterion if context._criterion in _LOSSES.values() else "squared_error"
         loss = "brier" if context.task == "classification" else own
         return -context._pruning_set(rows).score_by_alpha(tree._core, loss, alphas)
     scores = _in_one_pass(tree, alphas, context, rows, scoring) if isinstance(scoring, str) else None
     return _by_scorer(tree, alphas, context, rows, scoring) if scores is None else scores
+
+
+def own_losses_by_alpha(tree: Tree, alphas: Floats, context: PruningContext, rows: Array | None) -> Floats:
+    """The criterion's own mean loss on some rows, or on all, of the tree pruned at each alpha."""
+    at_root, decreases = context._decreases(tree, rows)
+    # Place `s` holds what the splits that subtree `s` has first lost take off the loss.
+    lost = np.append(np.bincount(tree._core.last_steps(), decreases), 0.0)
+    first_kept = np.where(alphas > 0, tree._core.steps_at(alphas).astype(np.intp) + 1, 0)
+    return at_root - np.cumsum(lost[::-1])[::-1][first_kept]
 
 
 def _in_one_pass(

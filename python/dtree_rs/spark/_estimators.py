@@ -14,6 +14,8 @@ from .._estimators.settings import Settings
 from .._input import checks
 from .._model.model import Model
 from .._model.tree import Tree
+from .._plugins.base import named_arguments, overrides
+from .._plugins.criterion import Criterion
 from .._plugins.scoring import impurity_name, native_name
 from ._blocks import Job
 from ._growth import grow
@@ -83,6 +85,15 @@ class _Tree(Estimator[TreeModel], DefaultParamsWritable, DefaultParamsReadable["
         if native_name(criterion) == "absolute_error":
             raise ValueError(
                 "absolute_error needs the rows themselves, so it cannot be trained from histograms."
+            )
+        needs_rows = overrides(criterion, Criterion, "select") and named_arguments(
+            criterion.select, 2, ("node", "splits")
+        )
+        if needs_rows or (
+            overrides(criterion, Criterion, "gain") and named_arguments(criterion.gain, 2, ("threshold",))
+        ):
+            raise ValueError(
+                f"Criterion {criterion!r} names node, splits or threshold, which histograms do not have."
             )
         settings = Settings(
             max_depth=checks.whole("maxDepth", get("maxDepth"), 0),

@@ -1,6 +1,6 @@
 //! Criteria written in Python or compiled to a C function.
 
-use dtree_core::criterion::{Batch, BatchCriterion, Capabilities};
+use dtree_core::criterion::{Batch, BatchCriterion, BatchTests, Capabilities};
 use dtree_core::ndarray::{Array2, ShapeBuilder};
 use dtree_core::{Error, Objective, Result};
 use numpy::{IntoPyArray, PyArray1, PyArray2};
@@ -23,6 +23,8 @@ struct Description {
     has_impurity: bool,
     has_gain: bool,
     has_select: bool,
+    needs_tests: bool,
+    has_values: bool,
     concave: bool,
     address: Option<usize>,
     widths: Vec<usize>,
@@ -70,6 +72,13 @@ impl Scoring {
 fn to_array(py: Python, batch: Batch) -> Bound<PyArray2<f64>> {
     let shape = (batch.weights.len(), batch.columns().len());
     Array2::from_shape_vec(shape.f(), batch.sums).expect("a batch is rectangular").into_pyarray(py)
+}
+
+/// A row for each split, filled up with zeros.
+pub fn padded<'py>(py: Python<'py>, child_weights: &[Vec<f64>]) -> Bound<'py, PyArray2<f64>> {
+    let shape = (child_weights.len(), child_weights.iter().map(Vec::len).max().unwrap_or(0));
+    Array2::from_shape_fn(shape, |(split, child)| child_weights[split].get(child).copied().unwrap_or(0.0))
+        .into_pyarray(py)
 }
 
 impl Plugin {
@@ -122,6 +131,8 @@ impl BatchCriterion for Plugin {
             impurity: has_impurity,
             gain: has_gain,
             select: has_select,
+            tests: self.description.needs_tests,
+            level_keys: self.description.has_values,
             concave,
             parallel: address.is_some(),
         }
@@ -134,24 +145,28 @@ impl BatchCriterion for Plugin {
         }
     }
 
-    fn gain(&self, parents: Batch, children: Vec<Batch>) -> Result<Vec<f64>> {
+    fn gain(&self, parents: Batch, children: Vec<Batch>, tests: BatchTests) -> Result<Vec<f64>> {
         callback(|py| {
+            let weights =
+                PyTuple::new(py, children.iter().map(|child| PyArray1::from_slice(py, &child.weights)))?;
             let children = PyTuple::new(py, children.into_iter().map(|child| to_array(py, child)))?;
-            copied(&self.adapter.bind(py).call_method1("gain", (to_array(py, parents), children))?.extract()?)
+            let (features, thresholds) = (tests.features.into_pyarray(py), tests.thresholds.into_pyarray(py));
+            let arguments = (to_array(py, parents), children, weights, features, thresholds);
+            copied(&self.adapter.bind(py).call_method1("gain", arguments)?.extract()?)
         })
     }
 
-    fn select(&self, gains: &[f64], child_weights: &[Vec<f64>]) -> Result<usize> {
-        let shape = (gains.len(), child_weights.iter().map(Vec::len).max().unwrap_or(0));
-        let padded = Array2::from_shape_fn(shape, |(split, child)| {
-            child_weights[split].get(child).copied().unwrap_or(0.0)
-        });
+    fn select(&self, gains: &[f64], child_weights: &[Vec<f64>]) -> Result<Option<usize>> {
         callback(|py| {
             self.adapter
                 .bind(py)
-                .call_method1("select", (PyArray1::from_slice(py, gains), padded.into_pyarray(py)))?
+                .call_method1("select", (PyArray1::from_slice(py, gains), padded(py, child_weights)))?
                 .extract()
         })
+    }
+
+    fn level_keys(&self, levels: Batch) -> Result<Vec<f64>> {
+        self.call("level_keys", levels)
     }
 
     fn values(&self, nodes: Batch) -> Result<Vec<f64>> {

@@ -3,7 +3,7 @@
 use std::sync::RwLock;
 
 use dtree_core::data::Options;
-use dtree_core::grow::{StoppingRule, list_splits};
+use dtree_core::grow::{SplitSelector, StoppingRule, list_splits};
 use dtree_core::{Algorithm, Dataset, NodePlace, Params, Runtime, Simd, Strategy};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -47,7 +47,8 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn new(settings: Settings, criterion: &Bound<PyAny>, stopping: Option<Py<PyAny>>) -> PyResult<Self> {
-        Ok(Self { settings, scoring: Scoring::new(criterion)?, stopping: stopping.map(Rules) })
+        let stopping = stopping.map(|adapter| Rules::new(adapter.bind(criterion.py()))).transpose()?;
+        Ok(Self { settings, scoring: Scoring::new(criterion)?, stopping })
     }
 
     fn params(&self) -> Params<'_> {
@@ -68,6 +69,11 @@ impl Recipe {
             category_penalty: settings.category_penalty,
             monotonic: settings.monotonic.clone(),
             stopping: self.stopping.as_ref().map(|rules| rules as &dyn StoppingRule),
+            selector: self
+                .stopping
+                .as_ref()
+                .filter(|rules| rules.selects)
+                .map(|rules| rules as &dyn SplitSelector),
             seed: settings.seed,
             root: NodePlace { depth: settings.root_depth, path: settings.root_path },
             strategy: settings.strategy.as_deref().map(|name| match name {

@@ -171,6 +171,11 @@ impl Tree {
         ))
     }
 
+    /// For each node, the first subtree of that sequence in which it is a leaf or gone.
+    fn last_steps<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
+        Ok(detached(py, 1, |_| WeakestLinks::new(&self.0))?.steps.into_pyarray(py))
+    }
+
     /// The subtree of that sequence which is best at each alpha.
     fn steps_at<'py>(&self, py: Python<'py>, alphas: PyReadonlyArray1<f64>) -> PyResult<Array<'py, usize>> {
         let (alphas, links) = (copied(&alphas)?, detached(py, 1, |_| WeakestLinks::new(&self.0))?);

@@ -2,7 +2,7 @@
 
 use crate::data::{Options, Targets};
 use crate::error::ensure;
-use crate::grow::StoppingRule;
+use crate::grow::{SplitSelector, StoppingRule};
 use crate::stats::NodeValues;
 use crate::tuning::SPARSE_INDEX_RATIO;
 use crate::{Objective, Result};
@@ -79,6 +79,8 @@ pub struct Params<'a> {
     pub monotonic: Vec<i8>,
     /// The caller's own limits.
     pub stopping: Option<&'a dyn StoppingRule>,
+    /// Picks each node's split, for a custom criterion that has [`crate::criterion::Capabilities::select`].
+    pub selector: Option<&'a dyn SplitSelector>,
     /// For the features and cuts that are drawn.
     pub seed: u64,
     /// Where the root lies, if the tree is to become part of a larger one.
@@ -104,6 +106,7 @@ impl<'a> Params<'a> {
             category_penalty: 1.0,
             monotonic: Vec::new(),
             stopping: None,
+            selector: None,
             seed: 0,
             root: NodePlace::default(),
             strategy: None,
@@ -126,7 +129,7 @@ impl<'a> Params<'a> {
 
     /// Whether growth calls code that must stay on the caller's thread.
     pub(crate) fn is_serial(&self) -> bool {
-        self.stopping.is_some() || !self.objective.is_parallel()
+        self.stopping.is_some() || self.selector.is_some() || !self.objective.is_parallel()
     }
 
     pub(crate) fn check(&self, targets: &Targets, n_features: usize) -> Result<()> {

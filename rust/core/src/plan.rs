@@ -219,7 +219,11 @@ impl<'a> Plan<'a> {
 
     #[inline(always)]
     pub fn batch_scorer<'s>(&'s self, space: &'s Workspace) -> Option<BatchScorer<'s>> {
-        self.defers_gains.then(|| BatchScorer { criterion: self.criterion.batched(), space: Some(space) })
+        self.defers_gains.then(|| BatchScorer {
+            criterion: self.criterion.batched(),
+            columns: &self.data.columns,
+            space: Some(space),
+        })
     }
 }
 

@@ -44,6 +44,15 @@ impl Batch {
     }
 }
 
+/// What each split of a batch tests.
+#[derive(Default)]
+pub struct BatchTests {
+    /// The feature.
+    pub features: Vec<i64>,
+    /// The midpoint that the cut lies at; infinity if it parts known from missing, and NaN for levels.
+    pub thresholds: Vec<f64>,
+}
+
 /// Which of its methods a [`BatchCriterion`] defines, and what it promises.
 #[derive(Clone, Copy, Default)]
 pub struct Capabilities {
@@ -51,7 +60,11 @@ pub struct Capabilities {
     pub impurity: bool,
     /// It defines [`BatchCriterion::gain`].
     pub gain: bool,
-    /// It defines [`BatchCriterion::select`].
+    /// Its gain needs [`BatchTests`]. Otherwise they are empty.
+    pub tests: bool,
+    /// It defines [`BatchCriterion::level_keys`].
+    pub level_keys: bool,
+    /// It defines [`BatchCriterion::select`], or leaves that to a [`crate::grow::SplitSelector`].
     pub select: bool,
     /// The impurity is a concave function of the class shares alone.
     pub concave: bool,
@@ -73,13 +86,19 @@ pub trait BatchCriterion: Sync {
     }
 
     /// The score of splitting `parents` into `children`, per unit of weight. `-inf` is a veto.
-    fn gain(&self, _parents: Batch, _children: Vec<Batch>) -> Result<Vec<f64>> {
+    fn gain(&self, _parents: Batch, _children: Vec<Batch>, _tests: BatchTests) -> Result<Vec<f64>> {
         Ok(Vec::new())
     }
 
-    /// The index of the winner among the features' best splits.
-    fn select(&self, _gains: &[f64], _child_weights: &[Vec<f64>]) -> Result<usize> {
-        Ok(0)
+    /// The index of the winner among the features' best splits, or `None` for a leaf.
+    fn select(&self, _gains: &[f64], _child_weights: &[Vec<f64>]) -> Result<Option<usize>> {
+        Ok(Some(0))
+    }
+
+    /// More numbers by which to order a feature's levels, besides the means of their statistics: all of the
+    /// first kind, then all of the second.
+    fn level_keys(&self, _levels: Batch) -> Result<Vec<f64>> {
+        Ok(Vec::new())
     }
 
     /// Each node's answer, row-major. The default is each sum over the node's weight.
@@ -103,9 +122,10 @@ pub(crate) fn gains(
     criterion: &dyn BatchCriterion,
     parents: Batch,
     children: Vec<Batch>,
+    tests: BatchTests,
 ) -> Result<Vec<f64>> {
     let len = parents.weights.len();
-    one_each(criterion.gain(parents, children)?, len)
+    one_each(criterion.gain(parents, children, tests)?, len)
 }
 
 fn one_each(scores: Vec<f64>, len: usize) -> Result<Vec<f64>> {

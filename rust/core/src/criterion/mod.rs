@@ -16,7 +16,7 @@ mod squared_error;
 mod tests;
 mod two_classes;
 
-pub use batch::{Batch, BatchCriterion, Capabilities};
+pub use batch::{Batch, BatchCriterion, BatchTests, Capabilities};
 pub(crate) use batch::{gains, impurities};
 pub(crate) use entropy::x_log2_x;
 

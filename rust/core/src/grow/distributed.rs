@@ -192,7 +192,11 @@ pub fn split_bins(mut node: BinnedNode, params: &Params, runtime: &Runtime) -> R
         tolerance,
         constraints(params, node.total_weight, Bounds::default()),
     );
-    let candidates = &mut store.candidates(Some(BatchScorer { criterion: criterion.batched(), space: None }));
+    let candidates = &mut store.candidates(Some(BatchScorer {
+        criterion: criterion.batched(),
+        columns: &columns,
+        space: None,
+    }));
     let (mut counter, mut buffer) = (RankCounter::default(), Vec::new());
     let first_bins: Vec<_> =
         node.n_bins.iter().scan(0, |next, bins| Some(std::mem::replace(next, *next + bins + 1))).collect();

@@ -172,12 +172,19 @@ impl<'a> Grower<'a> {
             self.report_progress(node.span.rows.len())?;
             self.searcher.search(plan, &self.arrays, space, node, index)?;
         }
-        for (node, best) in nodes.drain(..).zip(self.searcher.results(plan, space)?) {
-            let leaf = &self.arrays.nodes[node.id];
-            let Some(winner) = plan.splitter.select(best, &*plan.criterion, leaf.weight)? else { continue };
-            let gain = GainRange::new(winner.uncharged_gain(), best.tolerance, |gain| {
-                self.units.impurity(plan, gain)
-            });
+        for (index, node) in nodes.drain(..).enumerate() {
+            let best = &mut self.searcher.results(plan, space)?[index];
+            let (leaf, tolerance) = (&self.arrays.nodes[node.id], best.tolerance);
+            let winner = match plan.params.selector {
+                Some(selector) => {
+                    let kept = std::mem::take(best.finish()?);
+                    self.ask_selector(selector, space, &node, kept)?
+                }
+                None => plan.splitter.select(best, &*plan.criterion, leaf.weight)?,
+            };
+            let Some(winner) = winner else { continue };
+            let gain =
+                GainRange::new(winner.uncharged_gain(), tolerance, |gain| self.units.impurity(plan, gain));
             if plan.splitter.gains_enough(gain, leaf) {
                 decisions.push(Decision { node, winner });
             }

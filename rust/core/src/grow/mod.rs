@@ -11,6 +11,7 @@ mod node_histogram;
 mod partition;
 mod preset;
 mod searcher;
+mod selection;
 mod small_subtree;
 mod split;
 mod spread;
@@ -24,6 +25,7 @@ use std::borrow::Cow;
 
 pub use distributed::{BinnedNode, BinnedSplit, RowNodes, count_bins, count_moments, split_bins};
 pub(crate) use preset::Preset;
+pub use selection::{SplitSelector, SplitView};
 pub use split::Split;
 pub use stopping::{NodeView, StoppingRule};
 

@@ -190,7 +190,8 @@ impl Searcher {
         for (place, &feature) in (first_place..).zip(self.draw.more(rng, n_wanted)) {
             let is_sparse = matches!(space.ranks[0], Ranks::Sparse { .. });
             let nonzeros = if is_sparse { space.list_nonzeros(&node.span, feature)? } else { 0..0 };
-            if !node.constant.contains(feature) && !(is_sparse && nonzeros.is_empty()) {
+            let is_all_zeros = is_sparse && nonzeros.is_empty();
+            if !node.constant.contains(feature) && !is_all_zeros {
                 self.tasks.push(FeatureTask { feature, tie_order: place as u32, nonzeros });
             }
         }

@@ -21,12 +21,29 @@ pub fn spread_rows(
     split: &RankedSplit,
     rows: RankedEntries,
 ) -> Result<Vec<SpreadRows>> {
-    let node = &split.split.node;
-    let missing =
-        plan.data.columns[node.feature as usize].missing.filter(|_| plan.missing == MissingRule::Spread);
+    let missing = spread_rank(plan, split);
     if missing.is_none() || rows.entries.iter().all(|&entry| Some(rows.rank(entry)) != missing) {
         return Ok(Vec::new());
     }
+    branch_rows(plan, space, span, split, rows)
+}
+
+/// The rank of the values that go down every branch.
+fn spread_rank(plan: &Plan, split: &RankedSplit) -> Option<u32> {
+    plan.data.columns[split.split.node.feature as usize]
+        .missing
+        .filter(|_| plan.missing == MissingRule::Spread)
+}
+
+/// Each branch's rows, which leaves the workspace as it is.
+pub fn branch_rows(
+    plan: &Plan,
+    space: &Workspace,
+    span: &Span,
+    split: &RankedSplit,
+    rows: RankedEntries,
+) -> Result<Vec<SpreadRows>> {
+    let (node, missing) = (&split.split.node, spread_rank(plan, split));
     let weighted =
         space.rows(span).map(|row| WeightedRow { row: row as u32, weight: space.targets.weight(row) });
     let branches = divide_rows(weighted, node.n_children as usize, |row| {

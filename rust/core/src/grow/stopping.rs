@@ -2,9 +2,9 @@
 
 use super::Split;
 use super::grower::{Grower, OpenNode};
-use crate::Result;
 use crate::tree::{Node, TreeArrays};
 use crate::workspace::{Span, Workspace};
+use crate::{NodePlace, Result};
 
 /// A node as a stopping rule sees it.
 pub struct NodeView {
@@ -32,7 +32,17 @@ pub trait StoppingRule: Sync {
 
 impl Grower<'_> {
     pub fn view(&self, node: &OpenNode, space: &Workspace) -> Result<NodeView> {
-        let (leaf, sums) = (self.arrays.nodes[node.id], self.arrays.value(node.id));
+        self.view_of(self.arrays.nodes[node.id], self.arrays.value(node.id), node.place, space, &node.span)
+    }
+
+    pub fn view_of(
+        &self,
+        leaf: Node,
+        sums: &[f64],
+        place: NodePlace,
+        space: &Workspace,
+        span: &Span,
+    ) -> Result<NodeView> {
         let mut answered = TreeArrays {
             nodes: vec![leaf],
             values: sums.to_vec(),
@@ -41,14 +51,14 @@ impl Grower<'_> {
         };
         self.units.sums_to_answers(self.plan, &mut answered, vec![leaf.weight])?;
         let sums =
-            if self.plan.node_values.are_answers() { self.moments(space, &node.span) } else { sums.to_vec() };
+            if self.plan.node_values.are_answers() { self.moments(space, span) } else { sums.to_vec() };
         Ok(NodeView {
-            key: node.place.path,
-            depth: node.place.depth,
+            key: place.path,
+            depth: place.depth,
             node: answered.nodes[0],
             value: answered.values,
             sums: sums.into_iter().map(|sum| sum * self.units.weight).collect(),
-            rows: space.dataset_rows(&node.span)?,
+            rows: space.dataset_rows(span)?,
         })
     }
 

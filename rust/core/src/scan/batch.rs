@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::{BestSplit, Cut, CutPosition, FeaturePass, SplitKind, TIE};
-use crate::criterion::{Batch, BatchCriterion, gains, impurities};
+use crate::criterion::{Batch, BatchCriterion, BatchTests, gains, impurities};
+use crate::data::Column;
 use crate::stats::{PrefixSums, Sides};
 use crate::tuning::BATCH_SUMS;
 use crate::workspace::Workspace;
@@ -13,6 +14,7 @@ use crate::{Result, Simd, memory};
 #[derive(Clone, Copy)]
 pub struct BatchScorer<'a> {
     pub criterion: &'a dyn BatchCriterion,
+    pub columns: &'a [Column],
     /// Where to look up the ranks of entries. Scans of histograms need none.
     pub space: Option<&'a Workspace<'a>>,
 }
@@ -118,7 +120,7 @@ impl CandidateBatch {
         Simd::best().vectorize(
             #[inline(always)]
             || -> Result<()> {
-                let mut gains = self.gains(scorer.criterion, nodes)?;
+                let mut gains = self.gains(scorer, nodes)?;
                 for (index, waiting) in self.passes.iter().enumerate() {
                     self.enter(index, &mut gains[waiting.cuts.clone()], scorer, &mut nodes[waiting.node]);
                 }
@@ -133,10 +135,13 @@ impl CandidateBatch {
 
     /// Each cut's gain times its node's weight.
     #[inline(always)]
-    fn gains(&self, criterion: &dyn BatchCriterion, nodes: &mut [BestSplit]) -> Result<Vec<f64>> {
+    fn gains(&self, scorer: BatchScorer, nodes: &mut [BestSplit]) -> Result<Vec<f64>> {
+        let criterion = scorer.criterion;
         if criterion.capabilities().gain {
             let children = vec![self.gather(&[Part::LeftOfEachCut])?, self.gather(&[Part::RightOfEachCut])?];
-            let mut gains = gains(criterion, self.gather(&[Part::ParentOfEachCut])?, children)?;
+            let tests =
+                if criterion.capabilities().tests { self.tests(scorer)? } else { BatchTests::default() };
+            let mut gains = gains(criterion, self.gather(&[Part::ParentOfEachCut])?, children, tests)?;
             for (index, waiting) in self.passes.iter().enumerate() {
                 let weight = self.total(index, self.n_sums);
                 gains[waiting.cuts.clone()].iter_mut().for_each(|gain| *gain *= weight);
@@ -193,6 +198,30 @@ impl CandidateBatch {
                 }
             }
         }
+    }
+
+    fn tests(&self, scorer: BatchScorer) -> Result<BatchTests> {
+        let mut tests =
+            BatchTests { features: memory::reserved(self.len)?, thresholds: memory::reserved(self.len)? };
+        for (index, waiting) in self.passes.iter().enumerate() {
+            let column = &scorer.columns[waiting.pass.feature as usize];
+            let between = |position: CutPosition| {
+                if Some(position.next) == column.missing {
+                    f64::INFINITY
+                } else {
+                    column.midpoint(position.at, position.next)
+                }
+            };
+            tests.features.resize(waiting.cuts.end, waiting.pass.feature.into());
+            tests.thresholds.extend((0..waiting.cuts.len()).map(|place| match waiting.pass.kind {
+                SplitKind::Threshold { .. } => {
+                    self.cut(index, place, scorer).map_or(f64::INFINITY, |cut| between(cut.position))
+                }
+                SplitKind::Drawn { value, .. } => value,
+                _ => f64::NAN,
+            }));
+        }
+        Ok(tests)
     }
 
     /// One of a pass's cuts, unless it lies between equal ranks.

@@ -22,7 +22,7 @@ pub use id3::Id3;
 pub use node::{FeatureSearch, FeatureTask, NodeContext, Outcome, SearchScratch, SplitBuffers};
 pub use random::Random;
 pub use row_order::RowOrder;
-pub use select::{keep_for, split_information};
+pub use select::{ask, keep_for, split_information};
 pub use small_node::{LaneRanks, SmallNode, SmallNodeSearch, SmallSplit};
 pub use subsets::best_subset;
 pub use thresholds::{RankThreshold, thresholds_of_groups};

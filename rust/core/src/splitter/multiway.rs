@@ -1,7 +1,7 @@
 //! The split with one branch for each level.
 
 use super::FeatureSearch;
-use crate::criterion::{Batch, gains, impurities};
+use crate::criterion::{Batch, BatchTests, gains, impurities};
 use crate::histogram::Groups;
 use crate::scan::{LevelWeight, SplitKind, TIE};
 use crate::{Result, memory};
@@ -28,8 +28,9 @@ pub fn multiway(search: &mut FeatureSearch, levels: &Groups, min_weight: f64) ->
             .chunks(n_sums)
             .zip(&weights)
             .map(|(sums, &weight)| Batch { sums: sums.to_vec(), weights: vec![weight] });
+        let tests = BatchTests { features: vec![search.task.feature.into()], thresholds: vec![f64::NAN] };
         let parent = nodes.next().expect("the parent is there");
-        weights[0] * gains(criterion, parent, nodes.collect())?[0]
+        weights[0] * gains(criterion, parent, nodes.collect(), tests)?[0]
     } else {
         let impurities = impurities(criterion, Batch::from_rows(&sums, weights.clone())?)?;
         let cost = |node: usize| weights[node] * impurities[node];

@@ -29,11 +29,7 @@ pub fn winner(best: &mut BestSplit, criterion: &dyn Criterion, weight: f64) -> R
         return Ok(kept.pop());
     }
     let index = if criterion.selection() == Selection::Custom {
-        let gains: Vec<f64> = kept.iter().map(|one| one.gain / weight).collect();
-        let child_weights: Vec<_> = kept.iter().map(Candidate::child_weights).collect();
-        let index = criterion.batched().select(&gains, &child_weights)?;
-        ensure!(index < gains.len(), "the criterion selected split {index} of {}", gains.len());
-        Some(index)
+        ask(kept, weight, |gains, child_weights| criterion.batched().select(gains, child_weights))?
     } else if kept.iter().all(|one| one.gain <= tolerance) {
         keep_most_even(kept);
         Some(0)
@@ -41,6 +37,19 @@ pub fn winner(best: &mut BestSplit, criterion: &dyn Criterion, weight: f64) -> R
         by_gain_ratio(kept, weight, tolerance)
     };
     Ok(index.map(|index| kept.swap_remove(index)))
+}
+
+/// Lets the caller's code pick among the candidates of a node of this weight.
+pub fn ask(
+    kept: &[Candidate],
+    weight: f64,
+    select: impl FnOnce(&[f64], &[Vec<f64>]) -> Result<Option<usize>>,
+) -> Result<Option<usize>> {
+    let gains: Vec<f64> = kept.iter().map(|one| one.gain / weight).collect();
+    let child_weights: Vec<_> = kept.iter().map(Candidate::child_weights).collect();
+    let index = select(&gains, &child_weights)?;
+    ensure!(index < Some(kept.len()), "the criterion selected split {index:?} of {}", kept.len());
+    Ok(index)
 }
 
 /// The first whose ratio is tied with the highest, among those of at least average gain.

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{FeatureSearch, Outcome};
+use crate::criterion::Batch;
 use crate::histogram::Groups;
 use crate::scan::{Charge, CutPosition, SplitKind};
 use crate::stats::SumKind;
@@ -108,7 +109,7 @@ struct LevelMean {
     level: usize,
 }
 
-/// Tries each prefix of the levels in order of their mean of each statistic.
+/// Tries each prefix of the levels in order of their mean of each statistic, and of the criterion's own keys.
 fn prefixes(
     search: &mut FeatureSearch,
     levels: &Groups,
@@ -124,13 +125,19 @@ fn prefixes(
                 LevelMean { mean: sides.sums(statistic)[0] / weight, level };
         }
     }
+    if search.criterion.batched().capabilities().level_keys {
+        let keys = level_keys(search, levels)?;
+        means.try_reserve(keys.len())?;
+        means.extend(
+            keys.iter().zip((0..levels.len()).cycle()).map(|(&mean, level)| LevelMean { mean, level }),
+        );
+    }
     let content = levels.content;
     // A cut's position is the number of levels before it.
     let mut numbers = memory::collected((0..2 * levels.len() as u32).map(|level| level + 1))?;
     let (lengths, places) = numbers.split_at_mut(levels.len());
     let mut could_pay = false;
-    for ordering in 0..statistics.len() {
-        let order = &mut means[ordering * levels.len()..][..levels.len()];
+    for order in means.chunks_exact_mut(levels.len()) {
         order.sort_unstable_by(|a, b| a.mean.total_cmp(&b.mean).then(a.level.cmp(&b.level)));
         places.iter_mut().zip(&*order).for_each(|(place, one)| *place = levels.places[one.level]);
         search.begin(SplitKind::Prefix(order.iter().map(|one| levels.ranks[one.level]).collect()));
@@ -142,4 +149,20 @@ fn prefixes(
         );
     }
     Ok(could_pay)
+}
+
+fn level_keys(search: &mut FeatureSearch, levels: &Groups) -> Result<Vec<f64>> {
+    let n_levels = levels.len();
+    let mut batch = Batch {
+        sums: memory::zeroed(n_levels * search.stats.sums.len())?,
+        weights: memory::reserved(n_levels)?,
+    };
+    for level in 0..n_levels {
+        let sides = search.scanner.select_group(levels, level);
+        sides.write_left(&mut batch.sums[level..], n_levels);
+        batch.weights.push(sides.weights()[0]);
+    }
+    let mut keys = search.criterion.batched().level_keys(batch)?;
+    keys.truncate(MAX_ORDERINGS * n_levels);
+    Ok(keys)
 }
