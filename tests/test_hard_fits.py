@@ -218,3 +218,13 @@ def test_an_l2_penalty_is_in_the_unit_of_the_weights():
 def test_weights_whose_sum_overflows_are_refused():
     with pytest.raises(ValueError, match="add up to more"):
         cart("gini").fit(pd.DataFrame({"x": [1, 2, 3]}), [0, 1, 1], [1e308] * 3)
+
+
+@pytest.mark.parametrize("n_rows", [10, 100])
+def test_a_weight_limit_within_rounding_of_the_missing_rows_leaves_no_child_empty(n_rows):
+    x = np.where(np.arange(n_rows) < n_rows // 10, np.nan, np.arange(n_rows))
+    for limit in 0.10000000001 + np.arange(-4, 5) * 1e-17:
+        tree = dtree_rs.DecisionTreeRegressor(min_weight_fraction_leaf=limit, max_depth=3)
+        tree.fit(x[:, None], np.isnan(x), np.full(n_rows, 0.1))
+        assert tree.tree_.n_node_samples.min() >= n_rows // 10
+        assert tree.tree_.n_node_samples[tree.tree_.children(0)].min() <= n_rows // 10 + 1

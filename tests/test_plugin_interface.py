@@ -281,3 +281,47 @@ def test_stop_iteration_arrives_unchanged():
     for plugin in {"stopping": exhausted}, {"criterion": exhausted}, {"criterion": Exhausted()}:
         with pytest.raises(StopIteration):
             DecisionTreeClassifier(**plugin).fit(X, LABELS)
+
+
+def test_new_rows_are_checked_as_training_rows_are():
+    class Unbiased(Mean):
+        def impurity(self, stats):
+            return super().impurity(stats) * stats[:, 0] / (stats[:, 0] - 1)
+
+    class Scaled(Mean):
+        def leaf_value(self, stats):
+            return stats[:, [1, 1]] / stats[:, :1]
+
+        def loss(self, y, value, side_data):
+            return (y - value[:, 0]) ** 2 / side_data
+
+    tree = DecisionTreeRegressor(criterion=Unbiased(), min_samples_leaf=10).fit(X, VALUES)
+    assert dtree_rs.refit_leaves(tree, X[:15], VALUES[:15]).tree_.value[0, 0, 0] == pytest.approx(
+        VALUES[:15].mean()
+    )
+    with pytest.raises(ValueError, match="cannot tell these targets apart"):
+        dtree_rs.refit_leaves(tree, X, VALUES + 1e9)
+    with pytest.raises(ValueError, match="negative"):
+        dtree_rs.refit_leaves(DecisionTreeRegressor(criterion="poisson").fit(X, LABELS), X, VALUES)
+
+    tree, kept = DecisionTreeRegressor(criterion=Scaled(), max_depth=2).fit(X, VALUES), WEIGHTS > 0
+    expected = tree.score(X[kept], VALUES[kept], WEIGHTS[kept], side_data=WEIGHTS[kept])
+    assert tree.score(X, VALUES, WEIGHTS, side_data=WEIGHTS) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="y has 2 columns"):
+        tree.score(X, np.column_stack([VALUES, VALUES]))
+
+
+def test_set_params_loses_no_argument_and_keeps_no_old_one():
+    class Optional(criteria.Gini):
+        def __init__(self, q=None):
+            if q is not None:
+                self.q = q
+
+    class Many(criteria.Gini):
+        def __init__(self, *levels, scale=1):
+            self.levels, self.scale = levels, scale
+
+    assert not hasattr(Optional(3).set_params(q=None), "q")
+    assert clone(Many(0.1, 0.9)).levels == (0.1, 0.9)
+    with pytest.raises(ValueError, match=r"takes \*args"):
+        Many(0.1, 0.9).set_params(scale=2)

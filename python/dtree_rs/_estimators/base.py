@@ -184,8 +184,9 @@ class Regressor(RegressorMixin, Estimator):
             values = model._predict(rows.x, self.n_jobs).reshape(rows.x.shape[0], -1)
             if rows.own_loss is not None and values.shape != rows.targets.y.shape:
                 rows.own_loss.require("score")
+                losses = rows.own_loss.of_rows(rows.kept, values[rows.kept])
                 return -float(
-                    np.average(rows.own_loss.of_rows(np.arange(len(values)), values), weights=rows.weights)
+                    np.average(losses, weights=None if rows.weights is None else rows.weights[rows.kept])
                 )
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)

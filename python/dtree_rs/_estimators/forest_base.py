@@ -118,7 +118,12 @@ class Forest(Ensemble):
         counts = map(draws.counts, seeds + fresh)
         scores = out_of_bag(model, training, counts, self.oob_score) if wants_oob else {}
         self._set_fitted(
-            model, _seeds=seeds + fresh, _draws=draws, _max_features=settings.max_features, **scores
+            model,
+            _n_targets=training.targets.y.shape[1],
+            _seeds=seeds + fresh,
+            _draws=draws,
+            _max_features=settings.max_features,
+            **scores,
         )
         return self
 

@@ -16,6 +16,7 @@ from .._plugins.scoring import Adapter, native_name
 from .forest_base import Forest
 from .new_rows import NewRows
 from .single import SingleTree
+from .training import check_counts
 
 Estimator = TypeVar("Estimator", bound=SingleTree | Forest)
 
@@ -59,6 +60,8 @@ def refit_leaves(
         )
     criterion = as_criterion(est.criterion)
     native = native_name(criterion)
+    if native == "poisson":
+        check_counts(rows.targets.y[rows.kept])
     is_plain = native is not None and rows.targets.classes is None
     describer = (
         _Averages(str(native), rows)
@@ -83,6 +86,7 @@ class _Sums:
     """Describes nodes by a criterion's sums. `visits` holds the weight of each row at each node."""
 
     def __init__(self, adapter: Adapter, rows: NewRows) -> None:
+        adapter.refuse_lost_digits(rows.targets)
         self._adapter = adapter
         self._stats: Any = adapter.stats
         if self._stats is None:
@@ -95,8 +99,7 @@ class _Sums:
         sums = visits.T @ self._stats
         sums = np.asfortranarray(sums if isinstance(sums, np.ndarray) else sums.toarray())
         values = self._adapter.unchecked_values(sums.copy("F"))
-        has_impurity = self._adapter.has_impurity
-        return _Answers(values, self._adapter.impurity(sums) if has_impurity else np.full(len(sums), np.nan))
+        return _Answers(values, self._adapter.unchecked_impurities(sums))
 
 
 class _Averages:

@@ -111,7 +111,12 @@ class SingleTree(Estimator):
         if ccp_alpha > 0:
             tree = tree._with(tree._core.prune_at(ccp_alpha))
         model = training.model([tree])
-        self._set_fitted(model, max_features_=settings.max_features or tree.n_features, **context.fitted)
+        self._set_fitted(
+            model,
+            _n_targets=training.targets.y.shape[1],
+            max_features_=settings.max_features or tree.n_features,
+            **context.fitted,
+        )
         return self
 
     def cost_complexity_pruning_path(

@@ -22,6 +22,13 @@ from ..criteria import SquaredError
 from .settings import Settings
 
 
+def check_counts(y: Floats) -> None:
+    if (y < 0).any():
+        raise ValueError("Some value(s) of y are negative, which is not allowed for Poisson regression.")
+    if not y.any(axis=0).all():
+        raise ValueError("Sum of y is not positive, which is necessary for Poisson regression.")
+
+
 class Training:
     """Rows of weight zero are dropped here; `kept` then lists the others. `weights` are
     `sample_weights` times any class weights.
@@ -72,10 +79,8 @@ class Training:
         if weights is not None and algorithm == "c45":
             weights = weights * count_scale(weights)
         self.weights = None if weights is None or np.allclose(weights, 1, rtol=4e-16, atol=0) else weights
-        if self.native == "poisson" and (self.targets.y < 0).any():
-            raise ValueError("Some value(s) of y are negative, which is not allowed for Poisson regression.")
-        if self.native == "poisson" and not self.targets.y.any(axis=0).all():
-            raise ValueError("Sum of y is not positive, which is necessary for Poisson regression.")
+        if self.native == "poisson":
+            check_counts(self.targets.y)
 
     @property
     def engine_criterion(self) -> Any:

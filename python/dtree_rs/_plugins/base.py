@@ -66,6 +66,8 @@ class Plugin:
         self
             The changed plugin. If the constructor raises, it stays as it was.
         """
+        if inspect.getfullargspec(type(self).__init__).varargs and type(self).__init__ is not object.__init__:
+            raise ValueError(f"{self!r} takes *args, so its parameters cannot be set by name.")
         current, given = self.get_params(), self._given()
         if unknown := params.keys() - current.keys():
             raise ValueError(f"{self!r} has no parameter {min(unknown)!r}; it has {list(current)}.")
@@ -75,6 +77,8 @@ class Plugin:
             current |= {name: given[name] for name in given if _are_equal(as_built[name], current[name])}
         state = vars(type(self)(**current | params))
         vars(self).update(state)
+        for name in params.keys() - state.keys():
+            vars(self).pop(name, None)
         return self
 
     def __sklearn_clone__(self) -> Self:

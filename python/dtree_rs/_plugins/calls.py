@@ -36,7 +36,8 @@ def with_side_data(name: str, method: Callable[..., Any], side_data: Any, call: 
     except (AttributeError, TypeError, ValueError) as error:
         if side_data is None and _reads_side_data(method):
             raise ValueError(
-                f"Criterion {name}: {method.__name__} reads side_data, but none was given. Pass side_data=."
+                f"Criterion {name}: {method.__name__} reads side_data, but none was given. "
+                f"Pass side_data=, if that is the cause of this error: {error}"
             ) from error
         raise
 

@@ -189,6 +189,15 @@ class Adapter:
             return np.empty(0)
         return np.where(np.isnan(values), np.inf, values).ravel("F")
 
+    def unchecked_impurities(self, stats: Floats) -> Floats:
+        """Each node's impurity, or NaN where it has none."""
+        if not self.has_impurity:
+            return np.full(len(stats), np.nan)
+        with np.errstate(all="ignore"):
+            return _mean(
+                [np.asarray(self.criterion.impurity(stats[:, block]), np.float64) for block in self._blocks]
+            )
+
     def unchecked_values(self, stats: Floats) -> Floats:
         """Each node's answer, which need not be finite."""
         with np.errstate(all="ignore"):

@@ -40,9 +40,12 @@ fn from_bytes<T: bytemuck::Pod>(bytes: &[u8]) -> PyResult<Vec<T>> {
     Ok(items)
 }
 
-/// The name, NumPy type and offset of each field of a node in memory; and a node's size.
+/// A name, a NumPy type and an offset.
+type Field<'py> = (&'static str, Bound<'py, numpy::PyArrayDescr>, usize);
+
+/// The fields of a node in memory, and its size.
 #[pyfunction]
-pub fn node_fields(py: Python) -> (Vec<(&'static str, Bound<numpy::PyArrayDescr>, usize)>, usize) {
+pub fn node_fields(py: Python) -> (Vec<Field>, usize) {
     fn type_of<'py, T: numpy::Element>(py: Python<'py>, _: T) -> Bound<'py, numpy::PyArrayDescr> {
         numpy::dtype::<T>(py)
     }

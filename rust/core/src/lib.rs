@@ -1,6 +1,6 @@
 //! Exact, fast decision trees.
 //!
-//! Features are ranked once into a [`Dataset`], from which [`grow`] builds a [`Tree`]:
+//! Features are ranked once into a [`Dataset`], from which [`grow()`] builds a [`Tree`]:
 //!
 //! ```
 //! use dtree_core::{Dataset, Matrix, Objective, Params, Runtime, Targets, grow, ndarray::array};

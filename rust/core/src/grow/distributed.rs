@@ -129,7 +129,7 @@ pub struct BinnedNode<'a> {
     pub moments: &'a [f64],
     /// Each feature's number of bins.
     pub n_bins: &'a [usize],
-    /// As [`crate::data::Options::n_levels`].
+    /// For each feature that holds categories, its number of levels.
     pub n_levels: &'a [Option<usize>],
     /// Targets of the same kind as those counted. Their rows are not used.
     pub targets: &'a Targets,

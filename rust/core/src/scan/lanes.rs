@@ -31,7 +31,7 @@ pub struct SmallTargets<'a> {
 pub struct LaneTable<'a> {
     /// The rows' ranks.
     pub ranks: &'a [Lanes],
-    /// The rank up to which rows go left.
+    /// The rank up to which rows go left. A cut at a negative rank is ruled out.
     pub cuts: &'a [Lanes],
     /// For each cut. One whose sides are too small gains minus infinity.
     pub gains: &'a mut [LaneGains],
@@ -139,6 +139,7 @@ impl SmallTargets<'_> {
                 gains = admit(gains, counts, ranks.len() as f64, min_count);
             }
             gains = admit(gains, left_weights, total_weight, min_weight);
+            gains = admit(gains, at, f64::INFINITY, 0.0);
             *out = LaneGains { gains, left_weights };
             best = each_lane(
                 #[inline(always)]

@@ -12,7 +12,8 @@ use crate::scan::{Candidate, Cut, CutPosition, FeaturePass, SplitKind, TIE};
 use crate::workspace::Workspace;
 use crate::{Result, memory};
 
-/// The rank of a missing value that goes left.
+/// The rank of a missing value that goes left. No cut is made at it: the feature's first lane has the
+/// mirror image of that cut.
 const FIRST: f64 = -1.0;
 
 /// The ranks of some rows, row by row, with one feature in each lane.
@@ -244,14 +245,13 @@ impl GainTable<'_> {
         Some(if missing_left.at < cut.at { missing_left } else { cut })
     }
 
-    /// A cut at infinity, if none in the lane gains `least`. That of missing values alone on the left
-    /// does not count, since the feature's first lane has its mirror image.
+    /// A cut at infinity, if none in the lane gains `least`.
     #[inline(always)]
     fn lowest_tied(&self, lane: usize, least: f64) -> LaneCut {
         let (mut lowest, mut lowest_index) = (f64::INFINITY, 0);
         for index in 0..self.n_cuts {
             let cut = self.cut(lane, index);
-            let is_lower = (cut.gain >= least) & (cut.at < lowest) & (cut.at != FIRST);
+            let is_lower = (cut.gain >= least) & (cut.at < lowest);
             lowest = std::hint::select_unpredictable(is_lower, cut.at, lowest);
             lowest_index = std::hint::select_unpredictable(is_lower, index, lowest_index);
         }

@@ -38,11 +38,11 @@ pub struct Node {
     pub n_samples: u32,
     /// The feature that is tested, or [`LEAF`].
     pub feature: i32,
-    /// This node's part of [`Tree::children`].
+    /// This node's part of [`TreeArrays::children`].
     pub first_child: u32,
     /// The length of that part.
     pub n_children: u32,
-    /// This node's part of [`Tree::levels`].
+    /// This node's part of [`TreeArrays::levels`].
     pub first_level: u32,
     /// The length of that part.
     pub n_levels: u32,
