@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::many_classes::{ManyClassImpurity, scan_many_classes, score_class_lanes};
-use super::two_classes::{Pair, TwoClassGain, minus, scan_two_classes};
+use super::two_classes::{Pair, TwoClassGain, minus, scan_two_classes, score_two_class_lanes};
 use super::{
     Batch, BatchCriterion, Criterion, GainScale, ROUNDING, ScanInput, ScanWork, Selection, Setup,
     scan_deferred,
@@ -85,7 +85,15 @@ impl Criterion for Entropy {
     }
 
     fn score_lanes(&self, rows: &SmallTargets, table: LaneTable) {
-        score_class_lanes(rows, WeightLogWeight::<f64> { table: &[], cell: PhantomData }, table);
+        let term = WeightLogWeight::<f64> { table: &[], cell: PhantomData };
+        match rows.classes.len() {
+            2 => score_two_class_lanes(
+                rows,
+                |total| TwoClassEntropy { term, parent_cost: term.cost(total) },
+                table,
+            ),
+            _ => score_class_lanes(rows, term, table),
+        }
     }
 
     fn has_class_sums(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Gini impurity.
 
 use super::many_classes::{ManyClassImpurity, scan_many_classes, score_class_lanes};
-use super::two_classes::{Pair, TwoClassGain, scan_two_classes};
+use super::two_classes::{Pair, TwoClassGain, scan_two_classes, score_two_class_lanes};
 use super::{
     Batch, BatchCriterion, Criterion, GainScale, ROUNDING, ScanInput, ScanWork, Setup, scan_deferred,
 };
@@ -38,7 +38,7 @@ impl Criterion for Gini {
 
     fn with_scanner(&self, input: ScanInput, work: ScanWork) -> Result<()> {
         with_class_reader!(input.reader, rows => match input.node.classes.len() {
-            2 => scan_two_classes(rows, |total| TwoClassGini { half_weight: 0.5 * (total[0] + total[1]) }, input, work),
+            2 => scan_two_classes(rows, TwoClassGini::new, input, work),
             _ => scan_many_classes(rows, Square, input, work),
         }, else scan_deferred(input, work))
     }
@@ -60,7 +60,10 @@ impl Criterion for Gini {
     }
 
     fn score_lanes(&self, rows: &SmallTargets, table: LaneTable) {
-        score_class_lanes(rows, Square, table);
+        match rows.classes.len() {
+            2 => score_two_class_lanes(rows, TwoClassGini::new, table),
+            _ => score_class_lanes(rows, Square, table),
+        }
     }
 
     fn has_class_sums(&self) -> bool {
@@ -80,6 +83,13 @@ impl Criterion for Gini {
 #[derive(Clone, Copy)]
 struct TwoClassGini {
     half_weight: f64,
+}
+
+impl TwoClassGini {
+    #[inline(always)]
+    fn new(total: Pair) -> Self {
+        Self { half_weight: 0.5 * (total[0] + total[1]) }
+    }
 }
 
 /// The gain is the first number, divided by the second and by half the node's weight.

@@ -2,6 +2,7 @@
 
 use super::{ScanInput, ScanWork, scan};
 use crate::scan::blocks::{BlockBound, scan_blocks};
+use crate::scan::lanes::{LaneGains, LaneTable, SmallTargets, each_lane};
 use crate::scan::{Candidates, Score};
 use crate::stats::{Accumulator, ClassReader, ClassWeights, TwoClassSums};
 use crate::workspace::RankedEntries;
@@ -35,6 +36,35 @@ pub fn scan_two_classes<W: ClassWeights, G: TwoClassGain>(
 ) -> Result<()> {
     let sums = TwoClassSums::new(rows, input.node);
     scan(sums, TwoClassScore(gain_at(sums.total)), input.simd, work)
+}
+
+/// [`super::Criterion::score_lanes`], for rows of two classes.
+pub fn score_two_class_lanes<G: TwoClassGain>(
+    rows: &SmallTargets,
+    gain_at: impl FnOnce(Pair) -> G,
+    table: LaneTable,
+) {
+    let total = [rows.classes[0].weight, rows.classes[1].weight];
+    let gain = gain_at(total);
+    let (of_first, of_second) = rows.weights.split_at(rows.classes[0].end);
+    rows.fill(
+        table,
+        #[inline(always)]
+        move |cuts| {
+            let first = cuts.left_sum(0, of_first);
+            let second = cuts.left_sum(of_first.len(), of_second);
+            LaneGains {
+                gains: each_lane(
+                    #[inline(always)]
+                    |lane| gain.gain([first[lane], second[lane]], total),
+                ),
+                left_weights: each_lane(
+                    #[inline(always)]
+                    |lane| first[lane] + second[lane],
+                ),
+            }
+        },
+    );
 }
 
 #[derive(Clone, Copy)]
