@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
+import scipy.sparse
 import sklearn.tree
 from data import flights_table, load
 from harness import header, parser, race, row, times
@@ -20,14 +21,18 @@ import dtree_rs
 def forms() -> dict[str, tuple[Any, Any]]:
     X, y = (part[:30_000] for part in load("cls200k"))
     table = pd.DataFrame(X.astype(float)).add_prefix("x")
+    mixed = table.assign(x0=table.x0.astype(int), x1=table.x1 > 0)
     return {
         "float64": (X.astype(float), y),
         "column-major": (np.asfortranarray(X), y),
         "pandas": (table, y),
-        "pandas with integers and booleans": (table.assign(x0=table.x0.astype(int), x1=table.x1 > 0), y),
+        "pandas with integers and booleans": (mixed, y),
         "pandas, 200 rows": (table[:200], y[:200]),
+        "pandas with nullable types": (mixed.convert_dtypes(), y),
         "polars": (pl.from_pandas(table), y),
+        "polars with integers and booleans": (pl.from_pandas(mixed), y),
         "flights with text": tuple(part[:100_000] for part in flights_table()),
+        "sparse, half full": (scipy.sparse.csr_array(np.maximum(X, 0)), y),
         "sparse, 5,000 rows": sparse_problem(5_000, 20_000, 30),
     }
 

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse
 
+import dtree_rs
 from dtree_rs import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, export_text
 from dtree_rs._export.view import View
 from dtree_rs._input.feature import Feature
@@ -139,3 +141,13 @@ def test_a_plain_row_goes_the_short_way(library: Any, monkeypatch: pytest.Monkey
     schema = Schema(4, tuple("wxyz"), {2: Feature("boolean"), 3: Feature("text", ("a", "b"))})
     row = library.DataFrame({"w": [0.5], "x": [3], "y": [True], "z": ["b"]})
     assert np.array_equal(np.asarray(schema.encode(row)), [[0.5, 3, 1, 1]])
+
+
+@pytest.mark.parametrize("density", [0.05, 0.08])
+@pytest.mark.parametrize("kind", ["DecisionTree", "RandomForest", "GradientBoosting"])
+def test_sparse_rows_are_predicted_as_dense_ones_on_both_sides_of_being_written_out(kind, density):
+    X = scipy.sparse.random(700, 40, density=density, format="csr", random_state=0)
+    y = X @ np.arange(40.0)
+    model = getattr(dtree_rs, kind + "Regressor")(random_state=0).fit(X, y)
+    np.testing.assert_array_equal(model.apply(X), model.apply(X.toarray()))
+    np.testing.assert_allclose(model.predict(X), model.predict(X.toarray()), rtol=1e-12)

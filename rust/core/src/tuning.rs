@@ -43,3 +43,5 @@ pub const LONG_MEAN_SCAN: usize = size(2048, 300);
 pub const SMALL_NODE_ROWS: usize = size(64, 12);
 /// With this many features for each that a node draws, large nodes keep no non-zeros of their own.
 pub const SPARSE_INDEX_RATIO: usize = size(8, 3);
+/// Sparse rows with at most this many cells for each stored value are written out before they are routed.
+pub const DENSE_ROUTING_RATIO: usize = size(16, 1);

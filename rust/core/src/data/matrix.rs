@@ -1,9 +1,11 @@
 //! Borrowed feature values, as the caller holds them.
 
+use std::ops::Range;
+
 use ndarray::ArrayView2;
 
-use crate::Result;
 use crate::error::ensure;
+use crate::{Result, memory};
 
 /// A type that dense features may have. NaN is a missing value.
 pub trait Number: Copy + Send + Sync + PartialOrd + Into<f64> + bytemuck::Pod {
@@ -130,6 +132,22 @@ impl SparseRows {
             return Err(crate::Error::Infinite(sparse.features[at] as usize));
         }
         Ok(sparse)
+    }
+
+    /// Some rows with their zeros written out, in `buffer`.
+    pub(crate) fn write_dense<'b>(
+        &self,
+        rows: Range<usize>,
+        buffer: &'b mut Vec<f64>,
+    ) -> Result<ArrayView2<'b, f64>> {
+        let shape = (rows.len(), self.n_features);
+        let cells = memory::at_least(buffer, shape.0 * shape.1)?;
+        cells.fill(0.0);
+        for (row, cells) in rows.zip(cells.chunks_exact_mut(self.n_features)) {
+            let (features, values) = self.row(row);
+            features.iter().zip(values).for_each(|(&feature, &value)| cells[feature as usize] = value);
+        }
+        Ok(ArrayView2::from_shape(shape, cells).expect("there is a cell for each"))
     }
 
     #[inline]

@@ -46,7 +46,10 @@ impl Targets {
                 "a class index is out of range"
             );
         }
-        ensure!(self.values.iter().all(|value| value.is_finite()), "y contains NaN or infinity");
+        ensure!(
+            self.values.iter().fold(true, |all, value| all & value.is_finite()),
+            "y contains NaN or infinity"
+        );
         if let Some(weights) = &self.weights {
             ensure!(weights.len() == n_rows, "there are {} weights for {n_rows} rows", weights.len());
             ensure!(

@@ -119,9 +119,17 @@ impl Values<'_> {
     #[inline(always)]
     fn offsets(self, origin: f64) -> Offsets {
         let terms = |weight: f64, offset: f64| [weight, weight * offset, weight * offset * offset];
-        let [weight, sum, squares] = match &self.space.targets.weights {
-            Some(weights) => self.space.sum(self.span, |row| terms(weights[row], self.value(row) - origin)),
-            None => self.space.sum(self.span, |row| terms(1.0, self.value(row) - origin)),
+        let Self { space, span, .. } = self;
+        let (values, n_values) = (&space.targets.values[self.column..], space.targets.n_values);
+        let [weight, sum, squares] = match space.targets.weights.as_deref() {
+            Some(weights) => space.sum(span, move |row| terms(weights[row], values[row * n_values] - origin)),
+            None => {
+                let [sum, squares] = space.sum(span, move |row| {
+                    let offset = values[row * n_values] - origin;
+                    [offset, offset * offset]
+                });
+                [span.rows.len() as f64, sum, squares]
+            }
         };
         Offsets { origin, weight, sum, squares }
     }

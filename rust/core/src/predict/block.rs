@@ -11,6 +11,7 @@ use super::nodes::{BLOCK, PredictorNodes, RowBlock, Threshold};
 use super::sparse::SparseBlocks;
 use crate::data::{Matrix, Number};
 use crate::error::ensure;
+use crate::tuning::DENSE_ROUTING_RATIO;
 use crate::{Error, Result, Runtime, Tree, memory};
 
 /// Rows that go through one tree of an ensemble before the next, while it is in the cache.
@@ -18,6 +19,12 @@ const ENSEMBLE_ROWS: usize = 16 * BLOCK;
 
 /// Fewer rows go down a tree one by one.
 const ROUTED_TOGETHER: usize = 8;
+
+/// Whether blocks of these rows reach the trees as dense arrays.
+pub fn is_routed_dense(matrix: Matrix) -> bool {
+    let (n_rows, n_features) = matrix.shape();
+    n_rows.saturating_mul(n_features) <= matrix.cells().saturating_mul(DENSE_ROUTING_RATIO)
+}
 
 /// The size of a prediction.
 pub struct Shape {
@@ -52,7 +59,7 @@ impl<'a> CheckedRows<'a> {
         matrix: Matrix<'a>,
         shape: Shape,
         runtime: &'a Runtime<'a>,
-        work: impl Fn(&Self, &mut [T]) -> Result<()> + Sync,
+        work: impl Fn(&CheckedRows, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
         let Shape { n_features, n_trees, width } = shape;
         let (n_rows, given) = matrix.shape();
@@ -64,10 +71,19 @@ impl<'a> CheckedRows<'a> {
             (ENSEMBLE_ROWS * 32 / n_features.max(32)).max(1).next_multiple_of(BLOCK)
         };
         let fill = |first: usize, out: &mut [T]| {
-            out.chunks_mut(block_rows * width).enumerate().try_for_each(|(block, out)| {
-                let first = first + block * block_rows;
-                work(&Self::new(matrix, first..first + out.len() / width, n_trees, runtime)?, out)
-            })
+            let mut dense = Vec::new();
+            for (first, out) in (first..).step_by(block_rows).zip(out.chunks_mut(block_rows * width)) {
+                let rows = first..first + out.len() / width;
+                let block = match matrix {
+                    Matrix::Sparse(sparse) if is_routed_dense(matrix) => {
+                        let view = sparse.write_dense(rows.clone(), &mut dense)?;
+                        CheckedRows::new(Matrix::F64(view), 0..rows.len(), n_trees, runtime)?
+                    }
+                    _ => CheckedRows::new(matrix.reborrow(), rows, n_trees, runtime)?,
+                };
+                work(&block, out)?;
+            }
+            Ok(())
         };
         if n_rows <= BLOCK {
             fill(0, &mut out)?;
@@ -94,6 +110,10 @@ impl<'a> CheckedRows<'a> {
         };
         let narrows = runtime.simd.has_avx2() && 2 * n_trees >= matrix.shape().1.max(4);
         Ok(Self { matrix, rows, has_missing, sparse_blocks, narrows, narrowed: OnceCell::new(), runtime })
+    }
+
+    pub fn matrix(&self) -> Matrix<'a> {
+        self.matrix
     }
 
     pub fn first_row(&self) -> usize {

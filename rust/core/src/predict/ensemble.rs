@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::block::{CheckedRows, Shape};
+use super::block::{CheckedRows, Shape, is_routed_dense};
 use super::shallow::{SHALLOW_ROWS, ShallowTrees};
 use crate::error::ensure;
 use crate::{Matrix, Result, Runtime, Tree};
@@ -39,7 +39,7 @@ impl<'a> Ensemble<'a> {
     /// Each row's sums.
     pub fn predict(&self, matrix: Matrix, cache: &EnsembleCache, runtime: &Runtime) -> Result<Vec<f64>> {
         let (first, stride) = (self.trees[0], self.width());
-        let fills_lanes = matrix.shape().0 >= SHALLOW_ROWS / 4 && !matches!(matrix, Matrix::Sparse(_));
+        let fills_lanes = matrix.shape().0 >= SHALLOW_ROWS / 4 && is_routed_dense(matrix);
         if fills_lanes && cache.0.get().is_none() {
             drop(cache.0.set(ShallowTrees::new(&self.trees, self.rates)?));
         }
@@ -50,7 +50,13 @@ impl<'a> Ensemble<'a> {
             runtime,
             |block, out| {
                 if let Some(shallow) = shallow {
-                    return shallow.add_to(matrix, block.first_row(), self.n_groups, out, runtime.simd);
+                    return shallow.add_to(
+                        block.matrix(),
+                        block.first_row(),
+                        self.n_groups,
+                        out,
+                        runtime.simd,
+                    );
                 }
                 self.trees.iter().zip(self.rates).enumerate().try_for_each(|(index, (tree, &rate))| {
                     tree.add_to(block, rate, &mut out[index % self.n_groups * first.width..], stride)

@@ -19,7 +19,10 @@ pub struct RankThreshold {
 impl RankThreshold {
     #[inline(always)]
     pub fn goes_right(self, rank: u32) -> bool {
-        (rank > self.at) & (rank != self.also_left)
+        // Missing values rank last, so the ranks on the right are one range, and one comparison finds them.
+        let first = self.at.wrapping_add(1);
+        let n_right = if self.also_left > self.at { self.also_left - first } else { u32::MAX - self.at };
+        rank.wrapping_sub(first) < n_right
     }
 }
 

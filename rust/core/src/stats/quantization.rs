@@ -29,17 +29,19 @@ impl Quantization {
         let rows = space.entries[span.rows.clone()].iter().map(|&entry| format.row(entry));
         let width = targets.quantized_width();
         let cap = if may_cap { weight_cap(targets, rows.clone()) } else { None };
-        let weight = |row: usize| cap.map_or(targets.weight(row), |cap| targets.weight(row).min(cap));
+        let (weights, most) = (targets.weights.as_deref(), cap.unwrap_or(f64::INFINITY));
+        let weight = move |row: usize| weights.map_or(1.0, |weights| weights[row].min(most));
         if targets.weights.is_some() && !format.has_weight() {
             let round = rounding(if cap.is_some() { rows.clone().map(weight).sum() } else { node.weight });
             rows.clone().for_each(|row| space.quantized[row * width] = round(weight(row)));
         }
         for column in 0..targets.n_values {
-            let weighted =
-                |row: usize| weight(row) * (targets.values[row * targets.n_values + column] - centre(column));
-            let round = rounding(rows.clone().map(|row| weighted(row).abs()).sum());
-            let place = width - targets.n_values + column;
-            rows.clone().for_each(|row| space.quantized[row * width + place] = round(weighted(row)));
+            let (values, n_values, centre) = (&targets.values[column..], targets.n_values, centre(column));
+            let weighted = move |row: usize| weight(row) * (values[row * n_values] - centre);
+            let [magnitude] = space.sum(span, |row| [weighted(row).abs()]);
+            let round = rounding(magnitude);
+            let quantized = &mut space.quantized[width - n_values + column..];
+            rows.clone().for_each(|row| quantized[row * width] = round(weighted(row)));
         }
         Self { centre: centre(0), is_capped: cap.is_some(), weight: node.weight, cost: node.cost() }
     }

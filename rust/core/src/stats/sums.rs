@@ -185,12 +185,19 @@ impl<'a> Sums<'a> {
                 _ => add_values::<3>(rows, entries, first, &mut columns),
             };
         }
+        let mut columns = columns.zip(&self.total[FIRST_SUM + first..]);
         for (output, &n_classes) in rows.targets.n_classes.iter().enumerate() {
             // The first class is what the others leave of the weight.
-            let Some((first_sum, first_column)) = columns.next() else { break };
+            let Some(((first_sum, first_column), _)) = columns.next() else { break };
             let first_column = &mut first_column[..entries.len()];
             first_column.copy_from_slice(out.weights);
-            for (class, (sum, column)) in (1..n_classes as u32).zip(&mut columns) {
+            for (class, ((sum, column), total)) in (1..n_classes as u32).zip(&mut columns) {
+                if *sum == *total {
+                    // No row of this class is left to come, as deep in a tree holds for most classes.
+                    column[..entries.len()].fill(*sum);
+                    first_column.iter_mut().for_each(|rest| *rest -= *sum);
+                    continue;
+                }
                 add_class(rows, entries, |entry| rows.label(entry, output) == class, sum, column);
                 first_column.iter_mut().zip(column).for_each(|(rest, taken)| *rest -= *taken);
             }

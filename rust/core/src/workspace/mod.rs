@@ -118,7 +118,8 @@ impl<'a> Workspace<'a> {
     #[inline(always)]
     pub fn sum<const N: usize>(&self, span: &Span, of_row: impl Fn(usize) -> [f64; N]) -> [f64; N] {
         let add = |a: [f64; N], b: [f64; N]| std::array::from_fn(|at| a[at] + b[at]);
-        let of = |entry: u32| of_row(self.format.row(entry));
+        let format = self.format;
+        let of = |entry: u32| of_row(format.row(entry));
         // Adding within fours first keeps the running sum from holding everything up.
         let (fours, rest) = self.entries_of(span).as_chunks::<4>();
         let mut sums = [0.0; N];
