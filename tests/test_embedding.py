@@ -49,6 +49,8 @@ def run(code, **variables):
         "DecisionTreeClassifier(n_jobs=1)",
         "DecisionTreeClassifier(n_jobs=2)",
         "DecisionTreeRegressor(criterion='absolute_error')",
+        "DecisionTreeClassifier(max_depth=50, lookahead=10**6, n_jobs=1)",
+        "DecisionTreeClassifier(max_depth=10**6, lookahead=4, n_jobs=2)",
         "C45Classifier()",
         "RandomForestClassifier(1000, n_jobs=2)",
         "GradientBoostingClassifier(n_estimators=10**6)",

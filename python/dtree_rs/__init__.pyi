@@ -21,12 +21,14 @@ from ._estimators.id3 import ID3Classifier as ID3Classifier
 from ._estimators.prune import prune as prune
 from ._estimators.refit import refit_leaves as refit_leaves
 from ._estimators.split_table import split_table as split_table
+from ._estimators.with_split import with_split as with_split
 from ._export.charts import plot_importances as plot_importances
 from ._export.charts import plot_pruning_path as plot_pruning_path
 from ._export.charts import plot_regions as plot_regions
 from ._export.explain import explain as explain
 from ._export.graphviz import export_graphviz as export_graphviz
 from ._export.html import export_html as export_html
+from ._export.leaf_table import leaf_table as leaf_table
 from ._export.onnx import to_onnx as to_onnx
 from ._export.plot_tree import plot_tree as plot_tree
 from ._export.rules import export_rules as export_rules

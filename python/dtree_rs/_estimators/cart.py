@@ -20,7 +20,32 @@ class _Cart(SingleTree):
         if settings.random_cuts or (settings.max_features or 0) < training.schema.n_features:
             given = checks.is_whole(self.random_state)
             settings.seed = int(self.random_state) if given else draw_seeds(self.random_state, 1)[0]
+        self._set_lookahead(settings, training)
         return settings
+
+    def _set_lookahead(self, settings: Settings, training: Training) -> None:
+        settings.lookahead = checks.whole("lookahead", self.lookahead, 0)
+        if not settings.lookahead:
+            return
+        if settings.max_depth is None:
+            raise ValueError(
+                "lookahead needs max_depth, the depth to which it grows the trees that it compares."
+            )
+        conflicts = {
+            "max_leaf_nodes": settings.max_leaf_nodes is not None,
+            "max_features": (settings.max_features or 0) < training.schema.n_features,
+            "splitter='random'": settings.random_cuts,
+        }
+        for name, is_set in conflicts.items():
+            if is_set:
+                raise ValueError(f"lookahead cannot be used with {name}.")
+        if training.adapter is not None and not training.adapter.has_impurity:
+            raise ValueError(
+                f"lookahead compares trees by their impurity, which criterion {training.adapter.name} lacks."
+            )
+        # Under costs, ccp_alpha is in their unit and not the impurity's.
+        if training.costs is None:
+            settings.lookahead_alpha = checks.real("ccp_alpha", self.ccp_alpha)
 
 
 @documented
@@ -53,12 +78,14 @@ class DecisionTreeClassifier(_Cart, Classifier):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         class_weight: Any = None,
+        cost_matrix: Any = None,
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         stopping: Any = None,
         pruning: Any = None,
         categorical_features: Any = "from_dtype",
         category_penalty: float = 1.0,
+        lookahead: int = 0,
         max_bins: int | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -116,6 +143,7 @@ class DecisionTreeRegressor(_Cart, Regressor):
         pruning: Any = None,
         categorical_features: Any = "from_dtype",
         category_penalty: float = 1.0,
+        lookahead: int = 0,
         max_bins: int | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,

@@ -26,6 +26,10 @@ PARAMETERS = {
     "max_features": """int, float, {"sqrt", "log2"} or None
         How many features each node draws and searches: a count, a share of the features, or that function
         of their number. None searches them all.""",
+    "lookahead": """int
+        How many candidate splits a node compares by the trees that would grow below them. 0 grows greedily;
+        8 is a good start. It needs `max_depth`, and is refused with `max_leaf_nodes`, `max_features` or
+        random cuts.""",
     "max_bins": """int or None
         Merges each numeric feature's values into this many quantile bins before growth. None is exact.""",
     "categorical_features": """array-like of str, int or bool, "from_dtype" or None
@@ -73,6 +77,10 @@ PARAMETERS = {
     "class_weight": """dict, list of dict, "balanced" or None
         A factor on each row's weight, by its class: a dict from label to factor, or one for each output.
         "balanced" makes the factors inverse to the classes' frequencies.""",
+    "cost_matrix": """array-like of shape (n_classes, n_classes), dict or None
+        What each prediction costs, as `[true][predicted]` in the order of `classes_`, or as a dict by pairs
+        of labels in which any other error costs 1. It guides growth and pruning, and `predict` gives the
+        class of least expected cost. `predict_proba` and the counts stay those of the data.""",
     "Forest.class_weight": """dict, list of dict, {"balanced", "balanced_subsample"} or None
         A factor on each row's weight, by its class: a dict from label to factor, or one for each output.
         "balanced" gives every class the same total weight, and "balanced_subsample" does so within each

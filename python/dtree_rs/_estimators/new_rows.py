@@ -12,6 +12,7 @@ from .._input.side_data import read_side_data
 from .._input.types import Array, Encoded, Floats
 from .._input.weights import read_weights, rows_with_weight, weigh_classes
 from .._plugins.own_loss import OwnLoss
+from .cost_matrix import ExpectedCost
 
 
 @dataclass
@@ -51,7 +52,9 @@ class NewRows:
             truth,
             weights,
             side_data,
-            OwnLoss.of(criterion, truth, side_data),
+            OwnLoss.of(
+                criterion if est.model_.costs is None else ExpectedCost(est.model_.costs), truth, side_data
+            ),
             is_known,
             np.arange(x.shape[0]) if kept is None else kept,
         )

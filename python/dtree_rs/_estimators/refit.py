@@ -9,6 +9,7 @@ from scipy.sparse import csc_array, csr_array
 
 from .. import _core
 from .._builtins import as_criterion
+from .._input.targets import refuse_unknown
 from .._input.types import Array, Floats
 from .._model.conditions import SPREAD, STAY
 from .._model.tree import Tree
@@ -54,10 +55,8 @@ def refit_leaves(
         raise ValueError(
             "refit_leaves cannot keep monotonic_cst, since the new values may run the other way."
         )
-    if rows.is_known is not None and not rows.is_known.all():
-        raise ValueError(
-            f"Row {np.argmin(rows.is_known)} of y has a class that the estimator was not fitted on."
-        )
+    if rows.is_known is not None:
+        refuse_unknown(rows.is_known)
     criterion = as_criterion(est.criterion)
     native = native_name(criterion)
     if native == "poisson":
@@ -150,5 +149,4 @@ def _refit(tree: Tree, rows: NewRows, weights: Floats, describer: _Sums | _Avera
     # Without weight below it a node cannot spread a row, and all those nodes answer as it does.
     below = np.bincount(parents[1:], nodes["weight"][1:], tree.node_count)
     nodes["missing"][(nodes["missing"] == SPREAD) & (below == 0)] = STAY
-    arrays = (nodes, tree._children, tree._levels, values)
-    return tree._with(_core.Tree(*(one.tobytes() for one in arrays), tree._core.width, tree.n_features))  # type: ignore[call-arg, arg-type]
+    return tree._with_nodes(nodes, values)

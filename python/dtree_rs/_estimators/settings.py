@@ -3,6 +3,19 @@
 from dataclasses import dataclass, field
 
 
+@dataclass(frozen=True, slots=True)
+class GivenSplit:
+    """A split that a node must make: at a threshold, between levels, or else where it gains most."""
+
+    feature: int
+    threshold: float | None = None
+    left_codes: list[int] | None = None
+    missing_left: bool | None = None
+    """None leaves the side of missing values at a threshold to the search."""
+    branch: int | None = None
+    """The child that makes the next given split, or None for the last."""
+
+
 @dataclass(slots=True)
 class Settings:
     max_depth: int | None = None
@@ -18,6 +31,10 @@ class Settings:
     id3_min_gain: float | None = None
     c45_min_weight: float | None = None
     max_bins: int | None = None
+    given: list[GivenSplit] = field(default_factory=list)
+    lookahead: int = 0
+    lookahead_alpha: float = 0.0
+    """What a leaf costs in the trees that lookahead compares."""
     seed: int = 0
     root_depth: int = 0
     root_path: int = 0

@@ -1,5 +1,9 @@
 """The fit and the methods that CART, ID3 and C4.5 share."""
 
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from sklearn.utils import Bunch, metadata_routing
@@ -9,6 +13,8 @@ from .._builtins import as_pruner
 from .._input import checks
 from .._input.features import Algorithm
 from .._input.types import Array
+from .._model.costs import pruned_at, pruning_core
+from .._model.model import Model
 from .._model.tree import Tree
 from .._plugins.pruner import PruningContext, run_pruner
 from .base import Estimator
@@ -24,6 +30,7 @@ class SingleTree(Estimator):
     _algorithm: ClassVar[Algorithm] = "cart"
     __metadata_request__fit: ClassVar[dict[str, Any]] = _UNROUTED
     __metadata_request__predict: ClassVar[dict[str, Any]] = _UNROUTED
+    _n_targets: int
     max_features_: int
     ccp_alpha_: float
     pruning_path_: Bunch
@@ -32,8 +39,8 @@ class SingleTree(Estimator):
         raise NotImplementedError
 
     def _read(
-        self, X: Any, y: Any, sample_weight: Any, side_data: Any
-    ) -> tuple[Training, Settings, _core.Trainer]:
+        self, X: Any, y: Any, sample_weight: Any, side_data: Any, fitted: Model | None = None
+    ) -> tuple[Training, Settings]:
         training = Training(
             X,
             y,
@@ -45,38 +52,52 @@ class SingleTree(Estimator):
             categorical_features=self.categorical_features,
             class_weight=getattr(self, "class_weight", None),
             multi_output=self._multi_output,
+            cost_matrix=getattr(self, "cost_matrix", None),
+            fitted=fitted,
         )
-        settings = self._settings(training)
-        return training, settings, training.trainer(settings, self.stopping)
+        return training, self._settings(training)
 
     def _finish(self, core: _core.Tree, context: PruningContext, rows: Array | None) -> _core.Tree:
         """The algorithm's own last step of growth."""
         return core
 
     def _grow(
-        self, training: Training, trainer: _core.Trainer, settings: Settings, again: bool
+        self, training: Training, trainer: _core.Trainer, again: bool, rows: Array | None = None
+    ) -> Tree:
+        """A tree on some rows or on all, before the algorithm's last step. With `again`, more may follow."""
+        n_rows = len(training.targets.y if rows is None else rows)
+        with progress_bar(self.verbose, n_rows, "row") as progress:
+            core = trainer.grow(rows, progress) if again else trainer.grow_once(progress)
+        return training.wrap(core, rows)
+
+    def _start_pruning(
+        self, training: Training, settings: Settings, grow: Callable[[Array | None], Tree]
     ) -> tuple[Tree, PruningContext]:
-        """The unpruned tree, and a context in which to prune it. With `again`, more trees may follow."""
+        """The unpruned tree that `grow` gives on all rows, and a context in which to prune it."""
 
-        def grow(rows: Array | None) -> Tree:
-            with progress_bar(
-                self.verbose, len(training.targets.y if rows is None else rows), "row"
-            ) as progress:
-                core = trainer.grow(rows, progress) if again else trainer.grow_once(progress)
-            return training.wrap(self._finish(core, plain, rows))
+        def grow_and_finish(rows: Array | None) -> Tree:
+            tree = grow(rows)
+            return tree._with(self._finish(tree._core, plain, rows))
 
-        data = (
+        can_raise = training.stats is None and not settings.monotonic and training.costs is None
+        plain = PruningContext(
             training.x,
             training.targets,
             training.weights,
-            0 if self.random_state is None else self.random_state,
+            random_state=0 if self.random_state is None else self.random_state,
+            _raising=training.engine_criterion if can_raise else None,
+            _given=None if training.kept is None else (training.n_rows, training.kept),
+            _criterion=training.criterion_name,
+            _own_loss=training.own_loss,
+            _costs=training.costs,
         )
-        own_loss = training.own_loss
-        plain = PruningContext(*data, _own_loss=own_loss)
-        can_raise = training.stats is None and not settings.monotonic
-        given = None if training.kept is None else (training.n_rows, training.kept)
-        raising = training.engine_criterion if can_raise else None
-        return grow(None), PruningContext(*data, grow, raising, given, training.criterion_name, own_loss)
+        return grow_and_finish(None), replace(plain, _grow=grow_and_finish)
+
+    def _grow_unpruned(
+        self, training: Training, settings: Settings, again: bool
+    ) -> tuple[Tree, PruningContext]:
+        trainer = training.trainer(settings, self.stopping)
+        return self._start_pruning(training, settings, partial(self._grow, training, trainer, again))
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True, *, side_data: Any = None
@@ -103,13 +124,13 @@ class SingleTree(Estimator):
         """
         ccp_alpha = checks.real("ccp_alpha", self.ccp_alpha)
         pruner = None if self.pruning is None else as_pruner(self.pruning, self._task)
-        training, settings, trainer = self._read(X, y, sample_weight, side_data)
-        tree, context = self._grow(training, trainer, settings, again=pruner is not None)
+        training, settings = self._read(X, y, sample_weight, side_data)
+        tree, context = self._grow_unpruned(training, settings, again=pruner is not None)
         warn_if_unsplit([tree], settings)
         if pruner is not None:
             tree = run_pruner(pruner, tree, context)
         if ccp_alpha > 0:
-            tree = tree._with(tree._core.prune_at(ccp_alpha))
+            tree = pruned_at(tree, ccp_alpha, training.costs)
         model = training.model([tree])
         self._set_fitted(
             model,
@@ -140,11 +161,17 @@ class SingleTree(Estimator):
         Bunch
             The `ccp_alphas` at which the tree shrinks, with each subtree's `impurities` and `n_leaves`.
         """
-        training, settings, trainer = self._read(X, y, sample_weight, side_data)
-        alphas, impurities, n_leaves = self._grow(training, trainer, settings, again=False)[
-            0
-        ]._core.weakest_links()
+        training, settings = self._read(X, y, sample_weight, side_data)
+        tree, _ = self._grow_unpruned(training, settings, again=False)
+        alphas, impurities, n_leaves = pruning_core(tree, training.costs).weakest_links()
         return Bunch(ccp_alphas=alphas, impurities=impurities, n_leaves=n_leaves.astype(int))
+
+    def _edited(self, tree: Tree) -> Self:
+        """A fitted copy that has this tree."""
+        result = copy.copy(self)
+        result.__dict__.pop("pruning_path_", None)
+        result.model_ = replace(self.model_, schema=tree._schema, trees=(tree,))
+        return result
 
     @property
     def tree_(self) -> Tree:

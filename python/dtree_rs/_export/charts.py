@@ -12,6 +12,7 @@ from .._input import checks
 from .._input.column import TIME_KINDS
 from .._input.schema import Schema
 from .._input.types import Array
+from .._model.costs import pruning_core
 from .._model.display import show_label, show_time
 from .._model.model import as_model
 from .fonts import text_style
@@ -78,7 +79,8 @@ def plot_regions(
         }
     else:
         codes = {label: code for code, label in enumerate(model.classes[0])}
-        regions, points = np.argmax(values, axis=2), np.array([codes.get(label, np.nan) for label in y])
+        regions = np.array([model._class_indices(line)[0] for line in values])
+        points = np.array([codes.get(label, np.nan) for label in y])
         colours = {
             "cmap": ListedColormap([class_colour(code) for code in codes.values()]),
             "vmin": -0.5,
@@ -181,7 +183,7 @@ def plot_pruning_path(model: Any, ax: Any = None) -> Any:
     path, tree = getattr(model, "pruning_path_", None), View(model).tree
     ax = _axes(ax)
     if path is None:
-        _, impurities, n_leaves = tree._core.weakest_links()
+        _, impurities, n_leaves = pruning_core(tree, as_model(model).costs).weakest_links()
         ax.plot(n_leaves, impurities, marker=".")
     else:
         ax.errorbar(

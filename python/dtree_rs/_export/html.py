@@ -46,6 +46,7 @@ def export_html(model: Any, X: Any = None, y: Any = None) -> str:
             "rows": int(tree.n_node_samples[node]),
             "weight": float(tree.weighted_n_node_samples[node]),
             "value": tree._values[node].tolist(),
+            "label": view.class_indices[node] if view.is_classifier else None,
             "answer": one_line(answers[node]),
             "children": tree.children(node),
             "text": "all rows" if condition is None else one_line(view.describe(condition)),

@@ -55,7 +55,7 @@ def to_onnx(model: Any, *, dtype: Any = np.float64, missing_text: str = "") -> o
     else:
         classes = model.classes[0]
         labels = classes if classes.dtype.kind in "biuf" else np.array(list(map(show_label, classes)), object)
-        graph("Gather", labels, graph("ArgMax", values, axis=1, keepdims=0), output="label")
+        graph("Gather", labels, _class_index(graph, x, values, model), output="label")
         graph("Identity", values, output="probabilities")
         outputs = [declare("label", labels.dtype), declare("probabilities", np.float64, len(classes))]
     # ONNX Runtime gets tests of set membership wrong before 1.23, the first release to load opset 23.
@@ -93,6 +93,13 @@ def _columns(
             column = graph("Where", graph("Equal", codes, missing), np.nan, graph.cast(codes, np.float64))
         columns.append(graph("Unsqueeze", column, [1]))
     return inputs, graph("Concat", *columns, axis=1)
+
+
+def _class_index(graph: Graph, x: str, values: str, model: Model) -> str:
+    if model.costs is None:
+        return graph("ArgMax", values, axis=1, keepdims=0)
+    of_nodes = model.costs.cheapest(model.trees[0]._values).astype(np.int64)
+    return graph("Gather", of_nodes, graph("Reshape", reached_nodes(graph, x, model.trees), [-1]))
 
 
 def _values(graph: Graph, x: str, model: Model) -> str:

@@ -167,4 +167,4 @@ def _colour(view: View, node: int, extremes: tuple[float, float], palette: list[
     if not view.is_classifier:
         return _tint(palette[0], (value[0] - extremes[0]) / (extremes[1] - extremes[0] or 1))
     lead = np.diff(np.sort([0, *value])[-2:])[0] if view.has_shares else 0.5
-    return _tint(palette[int(value[: len(palette)].argmax())], 0.8 * lead)
+    return _tint(palette[view.class_indices[node]], 0.8 * lead)

@@ -1,6 +1,9 @@
 """A tree as a table of rules."""
 
+from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from .._model.conditions import Condition
 from .view import View
@@ -31,6 +34,26 @@ def export_rules(model: Any) -> list[dict[str, Any]]:
     """
     view, rows = View(model), []
     tree, weights = view.tree, view.tree.weighted_n_node_samples
+    for node, rule in rule_texts(view, set(np.flatnonzero(tree.feature < 0).tolist())):
+        row = {
+            "node": node,
+            "rule": rule,
+            "prediction": view.prediction(node),
+            "n_samples": int(tree.n_node_samples[node]),
+            "support": float(weights[node] / weights[0]),
+        }
+        if view.model.is_weighted:
+            row["weighted"] = True
+        if len(view.class_names) == 1 and view.has_shares:
+            best = view.class_indices[node]
+            row["confidence"] = float(tree._values[node, best])
+            row["lift"] = row["confidence"] / (float(tree._values[0, best]) or float("nan"))
+        rows.append(row)
+    return rows
+
+
+def rule_texts(view: View, nodes: set[int]) -> Iterator[tuple[int, str]]:
+    """These nodes depth first, each with what a row must meet to reach it."""
     # For each depth on the current path, each feature's merged condition and its text.
     path: list[dict[int, tuple[Condition, str]]] = []
     for node, depth, _, condition in view.walk():
@@ -40,24 +63,9 @@ def export_rules(model: Any) -> list[dict[str, Any]]:
                 condition = merged[condition.feature][0] & condition
             merged[condition.feature] = condition, condition.describe(exact=True)
         path[depth:] = [merged]
-        if tree.feature[node] >= 0:
-            continue
-        terms = [
-            f"({text})" if len(merged) > 1 and (one.missing or one.spread) else text
-            for one, text in merged.values()
-        ]
-        row = {
-            "node": node,
-            "rule": " and ".join(terms) or "always",
-            "prediction": view.prediction(node),
-            "n_samples": int(tree.n_node_samples[node]),
-            "support": float(weights[node] / weights[0]),
-        }
-        if view.model.is_weighted:
-            row["weighted"] = True
-        if len(view.class_names) == 1 and view.has_shares:
-            best = tree._values[node].argmax()
-            row["confidence"] = float(tree._values[node, best])
-            row["lift"] = row["confidence"] / (float(tree._values[0, best]) or float("nan"))
-        rows.append(row)
-    return rows
+        if node in nodes:
+            terms = [
+                f"({text})" if len(merged) > 1 and (one.missing or one.spread) else text
+                for one, text in merged.values()
+            ]
+            yield node, " and ".join(terms) or "always"

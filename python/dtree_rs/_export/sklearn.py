@@ -40,14 +40,16 @@ def to_sklearn(model: Any) -> Any:
     Raises
     ------
     ValueError
-        For what scikit-learn cannot express: boosting, dates, multiway splits, fractional missing values,
-        splits finer than float32, and categories before its release 1.10 or beyond 256 levels.
+        For what scikit-learn cannot express: boosting, costs, dates, multiway splits, fractional missing
+        values, splits finer than float32, and categories before its release 1.10 or beyond 256 levels.
     """
     model = as_model(model)
     if model.boosting is not None:
         raise ValueError(
             "to_sklearn converts trees and forests, not boosting; convert one of its estimators_."
         )
+    if model.costs is not None:
+        raise ValueError("scikit-learn cannot express cost_matrix: it would predict the likeliest class.")
     for index, about in model.schema.special.items():
         if (problem := _inexpressible(about)) is not None:
             name = model.schema.name(index)

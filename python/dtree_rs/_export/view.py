@@ -88,6 +88,11 @@ class View:
         answers = self.model._answers(self.tree._values)
         return list(answers) if answers.dtype.kind in "mM" else answers.tolist()
 
+    @cached_property
+    def class_indices(self) -> list[int]:
+        """The class that each node predicts for the first output."""
+        return self.model._class_indices(self.tree._values)[0].tolist()
+
     def answer(self, node: int, decimals: int) -> str:
         """The node's class or value; a list of these if there are several outputs."""
         return self.answers(np.array([node]), decimals)[0]
@@ -96,7 +101,7 @@ class View:
         """The `answer` of each of these nodes."""
         values = self.tree.value[nodes]
         if self.is_classifier:
-            best = values.argmax(axis=2).T.tolist()
+            best = [column.tolist() for column in self.model._class_indices(self.tree._values[nodes])]
             outputs = [
                 [names[one] for one in column] for names, column in zip(self.class_names, best, strict=True)
             ]

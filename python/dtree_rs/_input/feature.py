@@ -38,7 +38,7 @@ class Feature:
     def is_categorical(self) -> bool:
         return self.levels is not None and not self.ordered
 
-    def encode(self, column: Column, label: str, unseen: float) -> Array:
+    def encode(self, column: Column, label: str, unseen: float, warns: bool = True) -> Array:
         """The column as floats. A level that training did not have becomes `unseen`."""
         if column.kind != self.kind and not (column.kind in NUMERIC and self.kind in NUMERIC):
             if column.is_missing().all() or self.levels == ():
@@ -51,7 +51,8 @@ class Feature:
         table = np.array([*(exact(level, _UNSEEN) for level in levels), np.nan])
         if (unknown := np.flatnonzero(table < 0).tolist()) and self.levels:
             table[unknown] = [self._look_alike(levels[place], column.kind) for place in unknown]
-            self._warn_of_unknown(label, table[codes])
+            if warns:
+                self._warn_of_unknown(label, table[codes])
         table[table < 0] = unseen
         return table.astype(np.float32 if len(self.levels) <= 2**24 else np.float64)[codes]
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
 from types import NoneType
 from typing import Any
 
 import numpy as np
 
+from .checks import is_whole
 from .column import EXACT_INTEGERS, TIME_KINDS
 from .feature import NUMBER, NUMERIC, Feature
 from .single_row import read_single_row
@@ -34,6 +36,20 @@ class Schema:
 
     def name(self, index: int) -> str:
         return f"feature_{index}" if self.names is None else self.names[index]
+
+    def index_of(self, feature: Any) -> int:
+        """The feature with this name or index. A whole number is an index, unless it is too large for one."""
+        names = [self.name(index) for index in range(self.n_features)]
+        if isinstance(feature, str) and feature in names:
+            return names.index(feature)
+        if is_whole(feature) and not isinstance(feature, bool) and 0 <= feature < self.n_features:
+            return int(feature)
+        if str(feature) in names:
+            return names.index(str(feature))
+        close = "".join(f" Did you mean {name!r}?" for name in get_close_matches(str(feature), names, 1))
+        raise ValueError(
+            f"There is no feature {feature!r}; give a name, or an index below {self.n_features}.{close}"
+        )
 
     def n_levels(self) -> list[int | None]:
         """For the engine: each categorical feature's number of levels, or nothing if all are numbers."""

@@ -151,6 +151,8 @@ def match_classes(
     columns: list[Any], classes: tuple[Array, ...], allow_none: bool = False
 ) -> tuple[Targets, Array]:
     """Labels as indices into known classes, and which rows have only known ones."""
+    if len(columns) != len(classes):
+        raise ValueError(f"y has {len(columns)} columns, but the model has {len(classes)} outputs.")
     y = np.empty((len(columns[0]), len(columns)), np.intp)
     for output, (labels, known) in enumerate(zip(columns, classes, strict=True)):
         found, indices = _encode_labels(labels)
@@ -163,3 +165,8 @@ def match_classes(
             f"y has none of the classes that the tree was fitted on, such as {classes[0].tolist()[:5]}."
         )
     return Targets(np.maximum(y, 0).astype(np.uint32), classes), is_known
+
+
+def refuse_unknown(is_known: Array) -> None:
+    if not is_known.all():
+        raise ValueError(f"Row {np.argmin(is_known)} of y has a class that the model was not fitted on.")

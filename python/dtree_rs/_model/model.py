@@ -9,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._input.schema import Schema
 from .._input.types import Array, Encoded, Floats
+from .costs import Costs
 from .threads import count_threads
 from .tree import Tree
 
@@ -70,6 +71,8 @@ class Model:
         Whether rows had unequal weights, so that the nodes' shares and means are not observed ones.
     has_own_values : bool
         Whether a plugin defines the nodes' values, which then need not be class shares.
+    costs : Costs or None
+        Its `matrix[true, predicted]` holds the estimator's `cost_matrix`, if it had one.
     """
 
     schema: Schema
@@ -80,6 +83,7 @@ class Model:
     boosting: Boosting | None = None
     is_weighted: bool = False
     has_own_values: bool = False
+    costs: Costs | None = None
 
     def __post_init__(self) -> None:
         for classes in self.classes or ():
@@ -183,10 +187,28 @@ class Model:
         """Predictions from class shares or values."""
         if self.classes is None:
             return values[:, 0] if values.shape[1] == 1 else values
-        blocks = self._by_output(values)
-        return self._labels(
-            [one[:, 1] > one[:, 0] if one.shape[1] == 2 else one.argmax(axis=1) for one in blocks]
-        )
+        return self._labels(self._class_indices(values))
+
+    def _class_indices(self, shares: Floats) -> list[Array]:
+        """For each output, the class that each row of shares predicts: the likeliest, or the cheapest."""
+        if self.costs is not None:
+            return [self.costs.cheapest(shares)]
+        return [
+            (one[:, 1] > one[:, 0]).view(np.uint8) if one.shape[1] == 2 else one.argmax(axis=1)
+            for one in self._by_output(shares)
+        ]
+
+    def _class_index(self, label: Any) -> int:
+        """The place of a label among one output's classes. None stands for the last."""
+        if self.classes is None:
+            raise ValueError("A regression model has no classes, so it takes no label.")
+        classes = self.classes[0]
+        if label is None:
+            return len(classes) - 1
+        for labels in (classes.tolist(), list(classes)):
+            if np.ndim(label) == 0 and label in labels:
+                return labels.index(label)
+        raise ValueError(f"The label {label!r} is not among the classes {classes.tolist()[:10]}.")
 
     def _labels(self, indices: list[Array]) -> Array:
         """The classes that each output's indices stand for."""

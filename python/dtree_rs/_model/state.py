@@ -9,6 +9,7 @@ from .. import _core
 from .._input.column import TIME_KINDS, Kind
 from .._input.feature import Feature
 from .._input.schema import Schema
+from .costs import Costs
 from .model import Boosting, Model
 from .tree import Tree
 
@@ -50,6 +51,7 @@ def to_state(model: Model) -> State:
         "boosting": model.boosting and asdict(model.boosting),
         "is_weighted": model.is_weighted,
         "has_own_values": model.has_own_values,
+        "cost_matrix": model.costs and model.costs.matrix.tolist(),
     }
     return VERSION, header, [tree._core.to_bytes() for tree in model.trees]
 
@@ -77,8 +79,26 @@ def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Mod
     _check_tests(trees, schema)
     if version == 1:
         header = header | _flags_of_version_1(trees[0], criterion)
-    is_weighted, has_own_values = bool(header["is_weighted"]), bool(header["has_own_values"])
-    return Model(schema, classes, tuple(trees), criterion, is_ensemble, boosting, is_weighted, has_own_values)
+    return Model(
+        schema,
+        classes,
+        tuple(trees),
+        criterion,
+        is_ensemble,
+        boosting,
+        is_weighted=bool(header["is_weighted"]),
+        has_own_values=bool(header["has_own_values"]),
+        costs=_costs(header.get("cost_matrix"), n_classes, is_ensemble),
+    )
+
+
+def _costs(rows: Any, n_classes: list[int], is_ensemble: bool) -> Costs | None:
+    if rows is None:
+        return None
+    matrix = np.array(rows, np.float64)
+    fits = not is_ensemble and len(n_classes) == 1 and matrix.shape == (n_classes[0], n_classes[0])
+    _require(fits and np.isfinite(matrix).all(), "its costs do not match its classes")
+    return Costs(matrix)
 
 
 def _read_trees(version: int, arrays: list[bytes], width: int, n_features: int) -> list[_core.Tree]:

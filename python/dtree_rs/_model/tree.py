@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
+from .._input.checks import is_whole
 from .._input.schema import Schema
 from .._input.types import Array, Encoded, Floats
 from .conditions import SPREAD, Condition, Test
@@ -47,6 +48,14 @@ class Tree:
 
     def _with(self, core: _core.Tree) -> Self:
         return type(self)(core, self._schema, self._n_classes)
+
+    def _with_nodes(self, nodes: Array, values: Floats) -> Self:
+        """The same shape, with other nodes and answers."""
+        children, levels = self._children.tobytes(), self._levels.tobytes()
+        width = self._core.width
+        return self._with(
+            _core.Tree(nodes.tobytes(), children, levels, values.tobytes(), width, self.n_features)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         from .._format import reduce_tree
@@ -204,6 +213,13 @@ class Tree:
         """
         first, count = self._child_places[operator.index(node)].item()
         return self._children[first : first + count].tolist()
+
+    def _checked_node(self, node: Any) -> int:
+        if not is_whole(node) or isinstance(node, bool) or not 0 <= node < self.node_count:
+            raise ValueError(
+                f"There is no node {node!r}; this tree has the nodes 0 to {self.node_count - 1}."
+            )
+        return int(node)
 
     def _children_of(self, nodes: Array) -> Array:
         """The children of each of these nodes in turn."""

@@ -1,7 +1,7 @@
 """The interface of pruners, and what they are given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from .._input import checks
 from .._input.targets import Targets
 from .._input.types import Array, Encoded, Floats
 from .._input.weights import count_scale
+from .._model.costs import Costs
 from .._model.tree import Tree
 from .base import Plugin, Task, overrides
 from .criterion import Criterion
@@ -43,6 +44,7 @@ class PruningContext:
     """The name of the criterion that grew the tree."""
     _own_loss: OwnLoss | None = None
     """Set if the criterion has its own answers or its own loss."""
+    _costs: Costs | None = None
     fitted: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -117,7 +119,10 @@ class PruningContext:
                 f"{pruner!r} counts errors, so it needs leaves that are class shares, but the criterion "
                 "has its own leaf_value. Give it a loss and use 'ccp_cv' or 'reduced_error'."
             )
-        return self._pruning_set()
+        if self._costs is None:
+            return self._pruning_set()
+        altered = self._costs.altered_weights(self._targets.y[:, 0], self._weights)
+        return replace(self, _weights=altered)._pruning_set()
 
     def _decreases(self, tree: Tree, rows: Any = None) -> tuple[float, Floats]:
         """`OwnLoss.decreases` on some rows, or on all."""

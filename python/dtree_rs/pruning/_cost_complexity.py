@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._input import checks
+from .._model.costs import pruned_at, pruning_core
 from .._model.tree import Tree
 from .._plugins.pruner import Pruner, PruningContext
 from ._resampling import folds
@@ -24,8 +25,8 @@ class CostComplexityCV(Pruner):
     rule : {"min", "1se"}, default="min"
         The tree with the best score, or the smallest within one standard error of it.
     scoring : str or callable, optional
-        A scikit-learn scorer. The default is the negative of a plugin's `loss`, or else of the Brier score
-        for classes and of the criterion's own error for regression.
+        A scikit-learn scorer. The default is the negative of the cost under `cost_matrix`, of a plugin's
+        `loss`, or else of the Brier score for classes and of the criterion's own error for regression.
     """
 
     def __init__(self, cv: Any = 10, rule: Literal["min", "1se"] = "min", scoring: Any = None) -> None:
@@ -39,7 +40,7 @@ class CostComplexityCV(Pruner):
 
         if self.scoring is None and context._own_loss is not None:
             context._own_loss.require(repr(self))
-        starts, impurities, n_leaves = tree._core.weakest_links()
+        starts, impurities, n_leaves = pruning_core(tree, context._costs).weakest_links()
         # A fold's tree has other critical values, so each subtree is tried in the middle of its range of
         # alphas, and the root alone at an alpha that is sure to leave nothing else.
         alphas = np.append(
@@ -68,7 +69,7 @@ class CostComplexityCV(Pruner):
             mean_score=mean,
             std_error=error,
         )
-        return tree._with(tree._core.prune_at(alphas[chosen])) if alphas[chosen] > 0 else tree
+        return pruned_at(tree, alphas[chosen], context._costs) if alphas[chosen] > 0 else tree
 
 
 def effective_alphas(alphas: Any, has_idle_splits: bool) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from .._input.types import Array, Floats
+from .._model.costs import pruned_at, pruning_core
 from .._model.model import Model
 from .._model.tree import Tree
 from .._plugins.pruner import PruningContext
@@ -38,8 +39,9 @@ def own_losses_by_alpha(tree: Tree, alphas: Floats, context: PruningContext, row
     """The criterion's own mean loss on some rows, or on all, of the tree pruned at each alpha."""
     at_root, decreases = context._decreases(tree, rows)
     # Place `s` holds what the splits that subtree `s` has first lost take off the loss.
-    lost = np.append(np.bincount(tree._core.last_steps(), decreases), 0.0)
-    first_kept = np.where(alphas > 0, tree._core.steps_at(alphas).astype(np.intp) + 1, 0)
+    core = pruning_core(tree, context._costs)
+    lost = np.append(np.bincount(core.last_steps(), decreases), 0.0)
+    first_kept = np.where(alphas > 0, core.steps_at(alphas).astype(np.intp) + 1, 0)
     return at_root - np.cumsum(lost[::-1])[::-1][first_kept]
 
 
@@ -49,7 +51,7 @@ def _in_one_pass(
     """What scikit-learn's scorer of this name gives, if the engine can give it for all alphas at once."""
 
     def measure(what: str) -> Floats:
-        return context._pruning_set(rows).score_by_alpha(tree._core, what, alphas)
+        return context._pruning_set(rows).score_by_alpha(pruning_core(tree, context._costs), what, alphas)
 
     classes, is_single = context._targets.classes, context._targets.y.shape[1] == 1
     if name in _LOSSES and (is_single or classes is None):
@@ -64,10 +66,13 @@ def _in_one_pass(
             variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
             return 1 - measure("squared_error") / variance
         return None
-    if name == "accuracy":
-        return 1 - measure("error_rate")
     if name == "roc_auc" and len(classes[0]) == 2:
         return measure("auc")
+    if context._costs is not None:
+        # The engine's other measures are of the likeliest class.
+        return None
+    if name == "accuracy":
+        return 1 - measure("error_rate")
     if name != "balanced_accuracy" and not _BY_CLASS.fullmatch(name):
         return None
     actual = np.bincount(y, weights, len(classes[0])) / weights.sum()
@@ -105,12 +110,13 @@ def _by_scorer(tree: Tree, alphas: Floats, context: PruningContext, rows: Array,
             axis=1 if y.ndim == 1 else (),
         )
     weights = {} if context._weights is None else {"sample_weight": context._weights[rows]}
-    own = tree._core.weakest_links()[0]
-    steps = np.where(alphas > 0, tree._core.steps_at(alphas).astype(np.intp), -1)
+    core = pruning_core(tree, context._costs)
+    own = core.weakest_links()[0]
+    steps = np.where(alphas > 0, core.steps_at(alphas).astype(np.intp), -1)
     scores = np.empty(len(alphas))
     for step in np.unique(steps).tolist():
-        pruned = tree._with(tree._core.prune_at(own[step])) if step >= 0 else tree
-        estimator = kind(Model(tree._schema, classes, (pruned,), ""), context._x)
+        pruned = pruned_at(tree, own[step], context._costs) if step >= 0 else tree
+        estimator = kind(Model(tree._schema, classes, (pruned,), "", costs=context._costs), context._x)
         scores[steps == step] = scorer(estimator, np.asarray(rows)[:, None], y, **weights)
     return scores
 

@@ -4,7 +4,9 @@ use std::sync::RwLock;
 
 use dtree_core::data::Options;
 use dtree_core::grow::{SplitSelector, StoppingRule, list_splits};
-use dtree_core::{Algorithm, Dataset, NodePlace, Params, Runtime, Simd, Strategy};
+use dtree_core::{
+    Algorithm, Dataset, GivenCut, GivenSplit, Lookahead, NodePlace, Params, Runtime, Simd, Strategy,
+};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -30,12 +32,38 @@ pub struct Settings {
     id3_min_gain: Option<f64>,
     c45_min_weight: Option<f64>,
     max_bins: Option<usize>,
+    given: Vec<Given>,
+    lookahead: usize,
+    lookahead_alpha: f64,
     seed: u64,
     root_depth: usize,
     root_path: u64,
     threads: usize,
     strategy: Option<String>,
     portable: bool,
+}
+
+/// The fields of `dtree_rs._estimators.settings.GivenSplit`.
+#[derive(FromPyObject)]
+struct Given {
+    feature: u32,
+    threshold: Option<f64>,
+    left_codes: Option<Vec<u32>>,
+    missing_left: Option<bool>,
+    branch: Option<usize>,
+}
+
+impl Given {
+    fn split(&self) -> GivenSplit {
+        let cut = match (self.threshold, &self.left_codes) {
+            (Some(value), _) => GivenCut::Threshold { value, missing_left: self.missing_left },
+            (_, Some(left)) => {
+                GivenCut::Levels { left: left.clone(), missing_left: self.missing_left == Some(true) }
+            }
+            _ => GivenCut::Best,
+        };
+        GivenSplit { feature: self.feature, cut, branch: self.branch }
+    }
 }
 
 /// Everything about a tree but its rows.
@@ -74,6 +102,8 @@ impl Recipe {
                 .as_ref()
                 .filter(|rules| rules.selects)
                 .map(|rules| rules as &dyn SplitSelector),
+            given: settings.given.iter().map(Given::split).collect(),
+            lookahead: Lookahead { n_candidates: settings.lookahead, ccp_alpha: settings.lookahead_alpha },
             seed: settings.seed,
             root: NodePlace { depth: settings.root_depth, path: settings.root_path },
             strategy: settings.strategy.as_deref().map(|name| match name {
@@ -138,8 +168,12 @@ impl Trainer {
         let features = Features::new(x)?;
         let matrix = features.matrix();
         let data = recipe.run(x.py(), None, |params, runtime| {
+            let Settings { max_bins, given, .. } = &recipe.settings;
+            // A threshold that the caller gives may lie inside a bin.
+            let unbinned =
+                given.last().filter(|last| last.threshold.is_some()).map(|last| last.feature as usize);
             let options =
-                Options { n_levels, max_bins: recipe.settings.max_bins, ..params.ranking(matrix.shape().1) };
+                Options { n_levels, max_bins: *max_bins, unbinned, ..params.ranking(matrix.shape().1) };
             Dataset::new(matrix, &options, runtime)
         })?;
         Ok(Self { incomplete: data.incomplete(), data: RwLock::new(data), targets, recipe })

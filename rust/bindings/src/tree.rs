@@ -157,6 +157,10 @@ impl Tree {
         detached(py, 1, |_| self.0.collapse(nodes)).map(Self)
     }
 
+    fn subtree(&self, node: usize) -> PyResult<Self> {
+        self.0.subtree(node).map(Self).map_err(to_python)
+    }
+
     fn graft(&self, subtrees: Vec<(usize, PyRef<Self>)>) -> PyResult<Self> {
         self.0.graft(subtrees.iter().map(|(leaf, subtree)| (*leaf, &subtree.0))).map(Self).map_err(to_python)
     }

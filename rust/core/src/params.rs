@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::grow::{SplitSelector, StoppingRule};
 use crate::stats::NodeValues;
 use crate::tuning::SPARSE_INDEX_RATIO;
-use crate::{Objective, Result};
+use crate::{GivenSplit, Objective, Result};
 
 /// How categories split, where missing values go and how the winning feature is picked.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,6 +50,15 @@ impl NodePlace {
     }
 }
 
+/// How far a node looks beyond its greedy split. The default does not look.
+#[derive(Clone, Copy, Default)]
+pub struct Lookahead {
+    /// The most splits to compare, the greedy one included.
+    pub n_candidates: usize,
+    /// The cost of a leaf, if the tree is going to be pruned by cost and complexity.
+    pub ccp_alpha: f64,
+}
+
 /// How to grow a tree. The limits mean what scikit-learn's do.
 #[derive(Clone)]
 pub struct Params<'a> {
@@ -81,6 +90,10 @@ pub struct Params<'a> {
     pub stopping: Option<&'a dyn StoppingRule>,
     /// Picks each node's split, for a custom criterion that has [`crate::criterion::Capabilities::select`].
     pub selector: Option<&'a dyn SplitSelector>,
+    /// The splits of the root and of one path below it. Free growth starts after the last.
+    pub given: Vec<GivenSplit>,
+    /// How many splits a node compares by the trees that would grow below them.
+    pub lookahead: Lookahead,
     /// For the features and cuts that are drawn.
     pub seed: u64,
     /// Where the root lies, if the tree is to become part of a larger one.
@@ -107,6 +120,8 @@ impl<'a> Params<'a> {
             monotonic: Vec::new(),
             stopping: None,
             selector: None,
+            given: Vec::new(),
+            lookahead: Lookahead::default(),
             seed: 0,
             root: NodePlace::default(),
             strategy: None,
@@ -151,6 +166,18 @@ impl<'a> Params<'a> {
             ensure!(self.algorithm == Algorithm::Cart, "monotonic_cst needs two-way splits of whole rows");
             ensure!(self.monotonic.len() == n_features, "monotonic_cst needs one entry for each feature");
         }
+        if self.lookahead.n_candidates > 0 {
+            let is_greedy_cart = self.algorithm == Algorithm::Cart && !self.random_cuts;
+            ensure!(
+                is_greedy_cart && self.max_features >= n_features && self.max_leaf_nodes.is_none(),
+                "lookahead needs the best two-way split of every feature, and no max_leaf_nodes"
+            );
+            ensure!(self.objective.has_impurity(), "lookahead needs a criterion that has an impurity");
+        }
+        ensure!(
+            self.given.iter().all(|split| (split.feature as usize) < n_features),
+            "a given split names no feature"
+        );
         ensure!(
             self.min_samples_leaf > 0 && self.max_features > 0,
             "min_samples_leaf and max_features start at 1"

@@ -89,6 +89,10 @@ impl<'a> Objective<'a> {
         if let Self::SquaredError { l2 } = self { Self::SquaredError { l2: l2 / unit } } else { self }
     }
 
+    pub(crate) fn has_impurity(self) -> bool {
+        if let Self::Custom(custom) = self { custom.capabilities().impurity } else { true }
+    }
+
     /// Whether any thread may score by it.
     pub(crate) fn is_parallel(self) -> bool {
         if let Self::Custom(custom) = self { custom.capabilities().parallel } else { true }

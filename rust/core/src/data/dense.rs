@@ -72,7 +72,7 @@ fn rank_column<T: Number>(
         return Err(Error::Infinite(feature));
     }
     let categorical = options.n_levels(feature).is_some();
-    let max_bins = options.max_bins.filter(|_| !categorical);
+    let max_bins = options.max_bins(feature);
     let needs_table = categorical || options.distinct_values;
     let span = (survey.most - survey.least) as usize;
     let mut ranked = if survey.whole && span < COUNTED_RANGE.min(256.max(4 * values.len())) {

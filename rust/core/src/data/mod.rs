@@ -34,6 +34,8 @@ pub struct Options {
     pub n_levels: Vec<Option<usize>>,
     /// Merge each numeric feature's values into at most this many quantile bins.
     pub max_bins: Option<usize>,
+    /// A feature that keeps all its values in spite of `max_bins`.
+    pub unbinned: Option<usize>,
     /// Keep the sorted order of features with many values. It pays when nodes search most features.
     pub presort: bool,
     /// Also keep ranks row by row. It pays when nodes draw a random cut of most features.
@@ -45,6 +47,10 @@ pub struct Options {
 }
 
 impl Options {
+    fn max_bins(&self, feature: usize) -> Option<usize> {
+        self.max_bins.filter(|_| self.n_levels(feature).is_none() && self.unbinned != Some(feature))
+    }
+
     fn n_levels(&self, feature: usize) -> Option<usize> {
         self.n_levels.get(feature).copied().flatten()
     }

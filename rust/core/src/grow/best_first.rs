@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::children::Children;
-use super::grower::{Decision, Grower, OpenNode};
+use super::grower::{Decision, Grower};
 use super::partition::Partitioner;
 use crate::Result;
 use crate::scan::TIE;
@@ -47,11 +47,10 @@ impl<'a> Grower<'a> {
     pub fn grow_best_first(
         &mut self,
         mut space: Workspace<'a>,
-        root: OpenNode,
+        mut children: Children,
         max_leaves: usize,
     ) -> Result<Vec<u32>> {
         let mut partitioner = Partitioner::new(self.plan, &space)?;
-        let mut children = Children { open: vec![root], spread: Vec::new() };
         let mut frontier = Frontier::default();
         let mut decisions = Vec::new();
         while self.arrays.nodes.len().div_ceil(2) < max_leaves {

@@ -13,10 +13,17 @@ use crate::workspace::{RankedEntries, Span, Workspace};
 use crate::{Result, memory};
 
 /// The nodes that wait to be searched.
+#[derive(Default)]
 pub struct Children {
     pub open: Vec<OpenNode>,
     /// Those that share rows with their siblings. Each will need a workspace of its own.
     pub spread: Vec<SpreadChild>,
+}
+
+impl Children {
+    pub fn of(node: OpenNode) -> Self {
+        Self { open: vec![node], spread: Vec::new() }
+    }
 }
 
 pub struct SpreadChild {
@@ -64,6 +71,14 @@ impl Branches {
 /// For each branch, whether it may be split.
 type OpenBranches = SmallVec<[bool; 2]>;
 
+/// A split whose children have been added as leaves, but that its node does not hold yet.
+pub struct Division {
+    parent: OpenNode,
+    pub split: Split,
+    branches: Branches,
+    pub is_open: OpenBranches,
+}
+
 impl<'a> Grower<'a> {
     pub fn split(
         &mut self,
@@ -72,13 +87,35 @@ impl<'a> Grower<'a> {
         decision: Decision,
         children: &mut Children,
     ) -> Result<()> {
-        let (split, branches) = self.divide(space, partitioner, &decision)?;
-        let parent = decision.node;
-        let is_open = self.add_leaves(space, &parent, &branches)?;
-        if self.is_rejected(space, &parent, &split, &branches)? {
-            self.arrays.truncate(branches.first_id);
+        let division = self.add_children(space, partitioner, decision)?;
+        if self.is_rejected(space, &division)? {
+            self.arrays.truncate(division.branches.first_id);
             return Ok(());
         }
+        self.open_children(space, partitioner, division, children)
+    }
+
+    #[inline(always)]
+    pub fn add_children(
+        &mut self,
+        space: &mut Workspace,
+        partitioner: &mut Partitioner,
+        decision: Decision,
+    ) -> Result<Division> {
+        let (split, branches) = self.divide(space, partitioner, &decision)?;
+        let is_open = self.add_leaves(space, &decision.node, &branches)?;
+        Ok(Division { parent: decision.node, split, branches, is_open })
+    }
+
+    #[inline(always)]
+    pub fn open_children(
+        &mut self,
+        space: &mut Workspace,
+        partitioner: &mut Partitioner,
+        division: Division,
+        children: &mut Children,
+    ) -> Result<()> {
+        let Division { parent, split, branches, is_open } = division;
         self.arrays.set_split(parent.id, split.node, &split.levels, branches.first_id)?;
         let finished = branches.spans.iter().zip(&is_open).filter(|(_, is_open)| !**is_open);
         self.finished_rows += finished.map(|(span, _)| span.rows.len()).sum::<usize>();
@@ -164,13 +201,8 @@ impl<'a> Grower<'a> {
     }
 
     /// Whether the caller's stopping rule refuses the split.
-    fn is_rejected(
-        &self,
-        space: &Workspace,
-        parent: &OpenNode,
-        split: &Split,
-        branches: &Branches,
-    ) -> Result<bool> {
+    pub fn is_rejected(&self, space: &Workspace, division: &Division) -> Result<bool> {
+        let Division { parent, split, branches, .. } = division;
         let Some(rule) = self.plan.params.stopping else { return Ok(false) };
         let view = |branch: usize| {
             if branches.spans[branch].rows.is_empty() {

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use super::children::Children;
 use super::grower::{Grower, OpenNode};
 use super::partition::Partitioner;
-use crate::tree::TreeArrays;
 use crate::tuning::{BATCHED_CELLS, CACHE_BYTES, SUBTREE_ROWS};
 use crate::workspace::Workspace;
 use crate::{Result, memory};
@@ -25,8 +24,7 @@ impl SubtreeRows {
 
 impl<'a> Grower<'a> {
     /// Returns [`Self::listed_rows`].
-    pub fn grow_depth_first(&mut self, mut space: Workspace<'a>, root: OpenNode) -> Result<Vec<u32>> {
-        let mut children = Children { open: vec![root], spread: Vec::new() };
+    pub fn grow_depth_first(&mut self, mut space: Workspace<'a>, mut children: Children) -> Result<Vec<u32>> {
         // Children that share rows with their siblings wait here, each with its parent's workspace.
         let mut waiting = Vec::new();
         let mut scratch = Vec::new();
@@ -59,7 +57,7 @@ impl<'a> Grower<'a> {
             let mut cells = 0;
             while let Some(node) = children.open.pop() {
                 let n_rows = node.span.rows.len();
-                if self.is_small(space, &node) {
+                if self.is_small(space, &node) && !self.looks_ahead(&node) {
                     self.grow_small_subtree(space, &node)?;
                     continue;
                 }
@@ -74,7 +72,10 @@ impl<'a> Grower<'a> {
                 }
             }
             self.decide(space, &mut together, &mut decisions)?;
-            for decision in decisions.drain(..) {
+            for mut decision in decisions.drain(..) {
+                if self.looks_ahead(&decision.node) {
+                    self.look_ahead(space, &mut decision)?;
+                }
                 self.split(space, &mut partitioner, decision, children)?;
             }
         }
@@ -133,17 +134,8 @@ impl<'a> Grower<'a> {
         roots: Vec<OpenNode>,
         listed: &mut [u32],
     ) -> Result<()> {
-        let (plan, units, lists_rows, arrays) = (self.plan, self.units, self.lists_rows, &self.arrays);
-        let grown = plan.runtime.map(roots, |scratch: &mut Vec<u32>, root: OpenNode| {
-            let id = root.id;
-            let mut grower = Self::new(plan, units)?;
-            grower.lists_rows = lists_rows;
-            grower.arrays = TreeArrays {
-                nodes: vec![arrays.nodes[id]],
-                values: arrays.value(id).to_vec(),
-                width: arrays.width,
-                ..grower.arrays
-            };
+        let grown = self.plan.runtime.map(roots, |scratch: &mut Vec<u32>, root: OpenNode| {
+            let (id, mut grower) = (root.id, self.for_subtree(root.id)?);
             let rows = grower.grow_subtree(space, OpenNode { id: 0, ..root }, scratch)?;
             Ok((id, grower.arrays, rows))
         })?;
@@ -178,6 +170,6 @@ impl<'a> Grower<'a> {
         };
         let first = root.span.rows.start;
         let root = OpenNode { span: own.whole(), ..root };
-        Ok(SubtreeRows { first, rows: self.grow_depth_first(own, root)? })
+        Ok(SubtreeRows { first, rows: self.grow_depth_first(own, Children::of(root))? })
     }
 }

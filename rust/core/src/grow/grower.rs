@@ -1,6 +1,7 @@
 //! The state of one tree's growth, from its root to the finished tree.
 
 use super::Grown;
+use super::children::Children;
 use super::node_histogram::NodeHistogram;
 use super::searcher::Searcher;
 use super::small_subtree::SmallSubtrees;
@@ -11,7 +12,7 @@ use crate::data::Ranks;
 use crate::params::NodePlace;
 use crate::plan::Plan;
 use crate::scan::{Bounds, Candidate, SplitKind};
-use crate::splitter::GainRange;
+use crate::splitter::{GainRange, Splitter};
 use crate::stats::{NodeValues, Quantization};
 use crate::tree::TreeArrays;
 use crate::workspace::{FeatureSet, RankedEntries, Span, Workspace};
@@ -21,7 +22,7 @@ use crate::{Result, Tree, memory};
 const CELLS_PER_CHECK: usize = 100_000;
 
 /// A leaf that may be split.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct OpenNode {
     pub id: usize,
     pub place: NodePlace,
@@ -43,6 +44,8 @@ pub struct Decision {
 pub struct Grower<'a> {
     pub plan: &'a Plan<'a>,
     pub units: Units,
+    /// The plan's, except while lookahead gathers its candidates.
+    pub max_depth: usize,
     /// The tree so far, in order of creation, with sums in place of answers.
     pub arrays: TreeArrays,
     pub searcher: Searcher,
@@ -61,6 +64,7 @@ impl<'a> Grower<'a> {
         Ok(Self {
             plan,
             units,
+            max_depth: plan.params.max_depth,
             arrays: TreeArrays { n_features: plan.data.n_features(), ..TreeArrays::default() },
             searcher: Searcher::new(plan)?,
             small_subtrees: None,
@@ -71,13 +75,28 @@ impl<'a> Grower<'a> {
         })
     }
 
-    pub fn grow(mut self, space: Workspace<'a>) -> Result<Grown> {
+    /// A grower of its own for the subtree of one leaf, which is its node 0.
+    pub fn for_subtree(&self, id: usize) -> Result<Self> {
+        let mut grower = Self::new(self.plan, self.units)?;
+        grower.lists_rows = self.lists_rows;
+        grower.arrays.nodes = vec![self.arrays.nodes[id]];
+        grower.arrays.values = self.arrays.value(id).to_vec();
+        grower.arrays.width = self.arrays.width;
+        Ok(grower)
+    }
+
+    pub fn grow(mut self, mut space: Workspace<'a>) -> Result<Grown> {
         let (root, is_pure) = self.add_root(&space)?;
+        let mut children = Children::default();
+        if !self.plan.params.given.is_empty() {
+            children = self.make_given_splits(&mut space, root)?;
+        } else if !is_pure && self.may_split(0, root.place.depth) {
+            children.open.push(root);
+        }
         let rows = match self.plan.params.max_leaf_nodes {
-            _ if is_pure || !self.may_split(0, root.place.depth) => self.listed_rows(&space)?,
-            Some(max_leaves) => self.grow_best_first(space, root, max_leaves)?,
+            Some(max_leaves) => self.grow_best_first(space, children, max_leaves)?,
             None => {
-                let rows = self.grow_depth_first(space, root)?;
+                let rows = self.grow_depth_first(space, children)?;
                 self.arrays.sort_depth_first()?;
                 rows
             }
@@ -145,7 +164,7 @@ impl<'a> Grower<'a> {
     pub fn may_split(&self, id: usize, depth: usize) -> bool {
         let (plan, node) = (self.plan, &self.arrays.nodes[id]);
         let params = plan.params;
-        depth < params.max_depth
+        depth < self.max_depth
             && node.n_samples as usize
                 >= params.min_samples_split.max(params.min_samples_leaf.saturating_mul(2))
             && node.weight >= 2.0 * plan.constraints(Bounds::default()).min_weight
@@ -183,13 +202,39 @@ impl<'a> Grower<'a> {
                 None => plan.splitter.select(best, &*plan.criterion, leaf.weight)?,
             };
             let Some(winner) = winner else { continue };
-            let gain =
-                GainRange::new(winner.uncharged_gain(), tolerance, |gain| self.units.impurity(plan, gain));
-            if plan.splitter.gains_enough(gain, leaf) {
+            if self.gains_enough(&*plan.splitter, &winner, tolerance, node.id) {
                 decisions.push(Decision { node, winner });
             }
         }
         Ok(())
+    }
+
+    /// The split of one feature that this splitter finds at a node, if it gains enough.
+    pub fn decide_by(
+        &mut self,
+        splitter: &dyn Splitter,
+        feature: u32,
+        space: &mut Workspace,
+        node: &mut OpenNode,
+    ) -> Result<Option<Candidate>> {
+        let plan = self.plan;
+        self.searcher.search_one_feature(plan, &self.arrays, space, node, feature, splitter)?;
+        let best = &mut self.searcher.results(plan, space)?[0];
+        let (winner, tolerance) = (best.finish()?.pop(), best.tolerance);
+        Ok(winner.filter(|winner| self.gains_enough(splitter, winner, tolerance, node.id)))
+    }
+
+    #[inline(always)]
+    pub fn gains_enough(
+        &self,
+        splitter: &dyn Splitter,
+        winner: &Candidate,
+        tolerance: f64,
+        id: usize,
+    ) -> bool {
+        let gain =
+            GainRange::new(winner.uncharged_gain(), tolerance, |gain| self.units.impurity(self.plan, gain));
+        splitter.gains_enough(gain, &self.arrays.nodes[id])
     }
 
     /// Counts the search of this many rows towards the next check for an interrupt.
@@ -199,7 +244,10 @@ impl<'a> Grower<'a> {
             return Ok(());
         }
         self.unchecked_cells = 0;
-        self.plan.runtime.advance(std::mem::take(&mut self.finished_rows));
+        // Lookahead reports its trials instead, as its leaves come only at the end of the work.
+        if self.plan.params.lookahead.n_candidates < 2 {
+            self.plan.runtime.advance(std::mem::take(&mut self.finished_rows));
+        }
         self.plan.runtime.check()
     }
 }

@@ -5,7 +5,9 @@ mod children;
 mod depth_first;
 mod distributed;
 mod feature_draw;
+mod given;
 mod grower;
+mod lookahead;
 mod monotonic;
 mod node_histogram;
 mod partition;
@@ -126,7 +128,8 @@ impl<'a> Job<'a> {
             keep,
             runtime,
         )?;
-        runtime.run(if params.is_serial() { 0 } else { 4 * data.cells() }, || {
+        let cells = data.cells().saturating_mul(4 * params.lookahead.n_candidates.clamp(1, 1000));
+        runtime.run(if params.is_serial() { 0 } else { cells }, || {
             let packs_weights = plan.children_inherit() && plan.missing != MissingRule::Spread;
             let format = EntryFormat::new(data.n_rows, &targets, packs_weights);
             let space = Workspace::new(

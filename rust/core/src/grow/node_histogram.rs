@@ -8,6 +8,7 @@ use crate::stats::{AnyReader, NodeStats};
 use crate::tuning::KEPT_HISTOGRAM_ROWS;
 use crate::workspace::{FeatureSet, Span, Workspace};
 
+#[derive(Clone)]
 pub struct NodeHistogram {
     /// The bins of every counted feature.
     pub bins: Histogram,
@@ -72,7 +73,8 @@ impl Grower<'_> {
         }
         let Some(large) = large else { return Ok(()) };
         let stats = &mut self.searcher.stats;
-        stats.place_classes(histogram.classes.iter().copied(), stats.class_places.len());
+        let n_classes = if space.targets.n_values == 0 { self.arrays.width } else { 0 };
+        stats.place_classes(histogram.classes.iter().copied(), n_classes);
         match small {
             Some(small) => {
                 let own = NodeHistogram::new(plan, space, smaller, &parent.constant, stats)?;

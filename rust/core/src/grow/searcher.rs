@@ -11,8 +11,8 @@ use crate::Result;
 use crate::data::{BLOCK_FEATURES, Ranks};
 use crate::params::NodePlace;
 use crate::plan::Plan;
-use crate::scan::BestSplit;
-use crate::splitter::{FeatureTask, NodeContext, SearchScratch};
+use crate::scan::{BestSplit, KeptCandidates};
+use crate::splitter::{FeatureTask, NodeContext, SearchScratch, Splitter};
 use crate::stats::{AnyReader, NodeStats, NodeValues, Noise, Quantization};
 use crate::tree::{Node, TreeArrays};
 use crate::workspace::Workspace;
@@ -70,10 +70,31 @@ impl Searcher {
         );
         if plan.tries_every_feature() {
             self.list_every_feature(plan, space, node)?;
-            self.search_listed(plan, space, node).map(drop)
+            self.search_listed(plan, &*plan.splitter, space, node).map(drop)
         } else {
             self.search_drawn_features(plan, space, node)
         }
+    }
+
+    /// Searches one feature of a node with another splitter than the tree's. The result is number 0.
+    pub fn search_one_feature(
+        &mut self,
+        plan: &Plan,
+        arrays: &TreeArrays,
+        space: &mut Workspace,
+        node: &mut OpenNode,
+        feature: u32,
+        splitter: &dyn Splitter,
+    ) -> Result<()> {
+        self.prepare_node(plan, space, node, &arrays.nodes[node.id], arrays.value(node.id))?;
+        let constraints = plan.constraints(node.bounds);
+        self.workers[0].candidates.open(0, KeptCandidates::Best, self.stats.tolerance, constraints);
+        space.mark_node(&node.span, true);
+        self.tasks.clear();
+        self.tasks.extend(task_of(feature, 0, space, node)?);
+        self.search_listed(plan, splitter, space, node)?;
+        space.mark_node(&node.span, false);
+        Ok(())
     }
 
     /// The best splits of the nodes that have been searched together, with every cut scored.
@@ -167,7 +188,7 @@ impl Searcher {
         space.mark_node(&node.span, true);
         while !self.draw.is_exhausted() {
             self.list_drawn(&mut rng, n_wanted, space, node)?;
-            if !self.tasks.is_empty() && self.search_listed(plan, space, node)? {
+            if !self.tasks.is_empty() && self.search_listed(plan, &*plan.splitter, space, node)? {
                 break;
             }
             n_wanted = 1;
@@ -188,20 +209,22 @@ impl Searcher {
         self.tasks.clear();
         let first_place = self.draw.n_drawn();
         for (place, &feature) in (first_place..).zip(self.draw.more(rng, n_wanted)) {
-            let is_sparse = matches!(space.ranks[0], Ranks::Sparse { .. });
-            let nonzeros = if is_sparse { space.list_nonzeros(&node.span, feature)? } else { 0..0 };
-            let is_all_zeros = is_sparse && nonzeros.is_empty();
-            if !node.constant.contains(feature) && !is_all_zeros {
-                self.tasks.push(FeatureTask { feature, tie_order: place as u32, nonzeros });
-            }
+            self.tasks.extend(task_of(feature, place as u32, space, node)?);
         }
         Ok(())
     }
 
     /// Searches the listed features, and returns whether any of them offers a split.
-    fn search_listed(&mut self, plan: &Plan, space: &Workspace, node: &mut OpenNode) -> Result<bool> {
+    fn search_listed(
+        &mut self,
+        plan: &Plan,
+        splitter: &dyn Splitter,
+        space: &Workspace,
+        node: &mut OpenNode,
+    ) -> Result<bool> {
         let context = NodeContext {
             plan,
+            splitter,
             space,
             span: &node.span,
             stats: &self.stats,
@@ -222,6 +245,21 @@ impl Searcher {
         found.constant.clear();
         Ok(n_without_split < self.tasks.len())
     }
+}
+
+/// The search of one feature of a marked node, unless the feature is known to be constant there.
+#[inline(always)]
+fn task_of(
+    feature: u32,
+    tie_order: u32,
+    space: &mut Workspace,
+    node: &OpenNode,
+) -> Result<Option<FeatureTask>> {
+    let is_sparse = matches!(space.ranks[0], Ranks::Sparse { .. });
+    let nonzeros = if is_sparse { space.list_nonzeros(&node.span, feature)? } else { 0..0 };
+    let is_all_zeros = is_sparse && nonzeros.is_empty();
+    let may_vary = !node.constant.contains(feature) && !is_all_zeros;
+    Ok(may_vary.then_some(FeatureTask { feature, tie_order, nonzeros }))
 }
 
 /// Leaves the result with the first worker.

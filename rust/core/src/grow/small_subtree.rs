@@ -16,7 +16,7 @@ use crate::params::NodePlace;
 use crate::plan::Plan;
 use crate::scan::Bounds;
 use crate::scan::lanes::{ClassRun, MAX_SMALL_ROWS, SmallTargets};
-use crate::splitter::{GainRange, LaneRanks, SmallNode, SmallNodeSearch, SmallSplit};
+use crate::splitter::{LaneRanks, SmallNode, SmallNodeSearch, SmallSplit};
 use crate::stats::NodeValues;
 use crate::workspace::{Span, Workspace};
 use crate::{Result, memory};
@@ -140,13 +140,7 @@ impl Grower<'_> {
             n_wanted = 1;
         };
         draw.reset();
-        let gains_enough = |split: &SmallSplit| {
-            plan.splitter.gains_enough(
-                GainRange::new(split.candidate.gain, tolerance, |gain| self.units.impurity(plan, gain)),
-                leaf,
-            )
-        };
-        Ok(split.filter(gains_enough))
+        Ok(split.filter(|split| self.gains_enough(&*plan.splitter, &split.candidate, tolerance, node.id)))
     }
 }
 

@@ -117,6 +117,11 @@ impl SplitBuilder<'_> {
                 test
             }
             SplitKind::Multiway(present) => self.set_multiway(&mut node, present),
+            SplitKind::Listed(left) => {
+                let with_branch =
+                    |rank| RankBranch { rank, branch: left.binary_search(&rank).is_err().into() };
+                RankTest::Levels((0..self.column.n_ranks as u32).map(with_branch).collect())
+            }
             _ => RankTest::Levels(
                 candidate
                     .level_sides()

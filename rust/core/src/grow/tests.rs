@@ -2,7 +2,7 @@
 
 use crate::criterion::{Batch, BatchCriterion, Capabilities};
 use crate::testing::{Greedy, Problem, Shape, Weights, assert_same_tree};
-use crate::{Algorithm, Matrix, Objective, Params, Result, Runtime, Simd, Strategy};
+use crate::{Algorithm, Lookahead, Matrix, Objective, Params, Result, Runtime, Simd, Strategy};
 
 /// Gini impurity as a caller would write it.
 struct CustomGini {
@@ -103,6 +103,24 @@ fn drawn_features_random_cuts_and_fractional_rows_do_not_depend_on_the_path() {
         let problem = Problem::new(shape, seed);
         for params in &variants {
             assert_every_path_gives(&problem.grow(params, &Runtime::default()), &problem, params);
+        }
+    }
+}
+
+#[test]
+fn lookahead_does_not_depend_on_the_path_and_beats_greedy_growth() {
+    let cost = |tree: &crate::Tree| -> f64 {
+        tree.nodes.iter().filter(|node| node.is_leaf()).map(|node| node.cost()).sum()
+    };
+    for (objective, n_classes) in [(Objective::Gini, 3), (Objective::SquaredError { l2: 0.0 }, 0)] {
+        for (seed, shape) in (0..).zip(shapes(&[300], n_classes, 1)) {
+            let problem = Problem::new(shape, seed);
+            let greedy = Params { max_depth: 5, ..Params::new(objective) };
+            let params =
+                Params { lookahead: Lookahead { n_candidates: 4, ccp_alpha: 0.0 }, ..greedy.clone() };
+            let tree = problem.grow(&params, &Runtime::default());
+            assert!(cost(&tree) < cost(&problem.grow(&greedy, &Runtime::default())));
+            assert_every_path_gives(&tree, &problem, &params);
         }
     }
 }

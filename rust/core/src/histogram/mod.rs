@@ -16,7 +16,7 @@ use crate::stats::{BinLayout, Cell, Cells, CellsMut};
 use crate::{Result, memory};
 
 /// Bins of one layout, side by side.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Histogram {
     layout: BinLayout,
     /// The layout decides which of these two holds the cells.

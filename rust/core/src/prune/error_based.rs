@@ -91,7 +91,7 @@ pub fn error_based(
     if let Some(objective) = raising {
         pruner.describe_raised(objective, tree.nodes[0].weight)?;
     }
-    Tree::new(pruner.tree.in_preorder(|_| false)?)
+    Tree::new(pruner.tree.in_preorder(0, |_| false)?)
 }
 
 struct Pruner<'a, 'e> {

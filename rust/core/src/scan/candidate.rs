@@ -16,6 +16,8 @@ pub enum SplitKind {
     Mask(Arc<[u32]>),
     /// Of these ranks, the one at place `at` forms one side.
     OneLevel(Arc<[u32]>),
+    /// These ranks, which are in order and need not occur, go left.
+    Listed(Arc<[u32]>),
     /// One branch for each of these levels.
     Multiway(Arc<[LevelWeight]>),
 }
@@ -118,18 +120,27 @@ impl Candidate {
         sides
     }
 
+    /// Whether two candidates of one node send every row the same way, by the same feature.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.pass.feature == other.pass.feature && self.order_within_feature(other) == Ordering::Equal
+    }
+
     /// Of tied candidates, the least in this order wins.
     pub(super) fn tie_order(&self, other: &Self) -> Ordering {
+        self.pass.tie_order.cmp(&other.pass.tie_order).then_with(|| self.order_within_feature(other))
+    }
+
+    fn order_within_feature(&self, other: &Self) -> Ordering {
         let threshold = |one: &Self| {
             let missing_left = matches!(one.pass.kind, SplitKind::Threshold { missing_left: Some(true) });
             (one.cut.position.at, missing_left)
         };
-        self.pass.tie_order.cmp(&other.pass.tie_order).then_with(|| match self.pass.kind {
+        match self.pass.kind {
             // As binary numbers in which bit i is set if level i goes left.
             SplitKind::Prefix(_) | SplitKind::Mask(_) | SplitKind::OneLevel(_) => {
                 other.level_sides().iter().rev().cmp(self.level_sides().iter().rev())
             }
             _ => threshold(self).cmp(&threshold(other)),
-        })
+        }
     }
 }

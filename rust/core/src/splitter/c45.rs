@@ -106,6 +106,28 @@ fn count_admitted_cuts(search: &mut FeatureSearch, groups: &Groups) -> usize {
     groups.len().saturating_sub(1 + n_refused)
 }
 
+/// Calls `visit` with the rows that have a value, and a search whose scanner holds only those.
+pub fn with_known_groups(
+    search: &mut FeatureSearch,
+    node: &NodeContext,
+    buffers: &mut SplitBuffers,
+    visit: &mut dyn FnMut(&mut FeatureSearch, &Groups) -> Result<()>,
+) -> Result<Outcome> {
+    buffers.order.with_groups(node, search.task, &mut |groups| {
+        let (known, missing) = groups.split_off_missing(search.column.missing);
+        if missing.len() == 0 {
+            return visit(search, &known).map(|()| Outcome::Searched);
+        }
+        let stats = &search.stats.right_of(search.scanner.select_group(&missing, 0));
+        let FeatureSearch { criterion, column, task, .. } = *search;
+        criterion.with_scanner(node.scan_input(stats, &mut buffers.part), &mut |scanner| {
+            let candidates = &mut *search.candidates;
+            visit(&mut FeatureSearch { scanner, candidates, criterion, stats, column, task }, &known)
+        })?;
+        Ok(Outcome::Searched)
+    })
+}
+
 impl Splitter for C45 {
     fn search_feature(
         &self,
@@ -114,25 +136,8 @@ impl Splitter for C45 {
         buffers: &mut SplitBuffers,
     ) -> Result<Outcome> {
         let n_classes = node.space.targets.n_classes[0];
-        buffers.order.with_groups(node, search.task, &mut |groups| {
-            let (known, missing) = groups.split_off_missing(search.column.missing);
-            if missing.len() == 0 {
-                return self.split_known(search, &known, n_classes).map(|()| Outcome::Searched);
-            }
-            let stats = &search.stats.right_of(search.scanner.select_group(&missing, 0));
-            let FeatureSearch { criterion, column, task, .. } = *search;
-            criterion.with_scanner(node.scan_input(stats, &mut buffers.part), &mut |scanner| {
-                let search = &mut FeatureSearch {
-                    scanner,
-                    candidates: search.candidates,
-                    criterion,
-                    stats,
-                    column,
-                    task,
-                };
-                self.split_known(search, &known, n_classes)
-            })?;
-            Ok(Outcome::Searched)
+        with_known_groups(search, node, buffers, &mut |search, known| {
+            self.split_known(search, known, n_classes)
         })
     }
 

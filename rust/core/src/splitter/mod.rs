@@ -6,9 +6,11 @@
 
 pub mod c45;
 mod cart;
+mod given;
 mod id3;
 mod multiway;
 mod node;
+mod proposed;
 mod random;
 mod random_row_major;
 mod row_order;
@@ -18,8 +20,10 @@ mod subsets;
 mod thresholds;
 
 pub use cart::Cart;
+pub use given::{GivenCut, GivenSplit};
 pub use id3::Id3;
 pub use node::{FeatureSearch, FeatureTask, NodeContext, Outcome, SearchScratch, SplitBuffers};
+pub use proposed::Proposed;
 pub use random::Random;
 pub use row_order::RowOrder;
 pub use select::{ask, keep_for, split_information};

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Splitter;
 use super::random::RandomBuffers;
 use super::row_order::RowOrderBuffers;
 use crate::criterion::{Criterion, ScanBuffers, ScanInput};
@@ -27,6 +28,7 @@ pub struct FeatureTask {
 /// Everything about one node that its search reads.
 pub struct NodeContext<'a> {
     pub plan: &'a Plan<'a>,
+    pub splitter: &'a dyn Splitter,
     pub space: &'a Workspace<'a>,
     pub span: &'a Span,
     pub stats: &'a NodeStats,
@@ -131,7 +133,7 @@ impl NodeContext<'_> {
                 let column = &plan.data.columns[task.feature as usize];
                 let search =
                     &mut FeatureSearch { scanner, candidates, criterion, stats: self.stats, column, task };
-                let outcome = plan.splitter.search_feature(search, self, split)?;
+                let outcome = self.splitter.search_feature(search, self, split)?;
                 match outcome {
                     Outcome::Constant => memory::push(constant, task.feature)?,
                     Outcome::Unpaid => *n_unpaid += 1,

@@ -40,6 +40,35 @@ pub fn best_subset(search: &mut FeatureSearch, levels: &Groups, penalty: f64) ->
     Ok(if could_pay { Outcome::Searched } else { Outcome::Unpaid })
 }
 
+/// Offers the one subset whose ranks `are_taken`, for the least charge at which a search would find it.
+pub fn one_subset(
+    search: &mut FeatureSearch,
+    levels: &Groups,
+    are_taken: &dyn Fn(u32) -> bool,
+    penalty: f64,
+) -> Result<()> {
+    let (noise, n_levels) = (&search.stats.noise, levels.len());
+    let mut ranks = memory::copied(levels.ranks)?;
+    ranks.sort_unstable_by_key(|&rank| (!are_taken(rank), rank));
+    let n_taken = ranks.partition_point(|&rank| are_taken(rank));
+    if n_taken == 0 || n_taken == n_levels || are_single_rows(search, levels, penalty) {
+        return Ok(());
+    }
+    search.scanner.clear();
+    for level in (0..n_levels).filter(|&level| are_taken(levels.ranks[level])) {
+        search.scanner.add_groups(&levels.slice(level..level + 1));
+    }
+    let [taken_rows, other_rows] = search.scanner.sides().counts();
+    let is_one_large_level =
+        n_taken == 1 && taken_rows >= LARGE_LEVEL || n_taken + 1 == n_levels && other_rows >= LARGE_LEVEL;
+    let charge = if is_one_large_level { Charge::of_one_level } else { Charge::of_subsets };
+    if let Some(charged) = search.scanner.charged_share(&charge(noise, penalty, n_levels)) {
+        search.begin(SplitKind::Prefix(ranks.into()));
+        search.scanner.offer(CutPosition::at(n_taken as u32), charged, search.candidates);
+    }
+    Ok(())
+}
+
 /// This and the other searches return whether any cut that they tried could pay.
 fn each_large_level(search: &mut FeatureSearch, levels: &Groups, charge: &Charge) -> bool {
     let mut could_pay = false;

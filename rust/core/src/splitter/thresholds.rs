@@ -4,7 +4,7 @@ use super::row_order::OrderedRows;
 use super::{FeatureSearch, NodeContext, Outcome, SplitBuffers};
 use crate::Result;
 use crate::histogram::Groups;
-use crate::scan::{Charge, SplitKind};
+use crate::scan::{Charge, CutPosition, SplitKind};
 use crate::workspace::RankedEntries;
 
 /// A threshold as a test of ranks.
@@ -67,6 +67,23 @@ pub fn thresholds_of_groups(search: &mut FeatureSearch, groups: &Groups) -> Outc
         search.scanner.scan_groups(&known, &Charge::NONE, search.candidates);
     }
     Outcome::Searched
+}
+
+/// Offers the one cut at `value`, if there are rows on both sides. Infinity parts known from missing.
+pub fn one_threshold(search: &mut FeatureSearch, groups: &Groups, value: f64, missing_left: bool) {
+    let (known, missing) = groups.split_off_missing(search.column.missing);
+    let n_left = known.ranks.partition_point(|&rank| search.column.range(rank)[1] <= value);
+    let parts_missing = value == f64::INFINITY && missing.len() > 0 && !missing_left;
+    if n_left == 0 || n_left == known.len() && !parts_missing {
+        return;
+    }
+    begin(search, (missing.len() > 0).then_some(missing_left));
+    search.scanner.add_groups(&known.slice(0..n_left));
+    if missing_left {
+        search.scanner.add_groups(&missing);
+    }
+    let position = CutPosition { at: groups.ranks[n_left - 1], next: groups.ranks[n_left] };
+    search.scanner.offer(position, 0.0, search.candidates);
 }
 
 #[inline(always)]

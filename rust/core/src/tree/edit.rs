@@ -16,9 +16,9 @@ impl TreeArrays {
         })
     }
 
-    /// What can be reached from the root, in depth-first order, with the nodes for which `is_cut`
+    /// What can be reached from `root`, in depth-first order, with the nodes for which `is_cut`
     /// holds turned into leaves.
-    pub(crate) fn in_preorder(&self, is_cut: impl Fn(usize) -> bool) -> Result<Self> {
+    pub(crate) fn in_preorder(&self, root: usize, is_cut: impl Fn(usize) -> bool) -> Result<Self> {
         let mut out = Self {
             nodes: memory::reserved(self.nodes.len())?,
             children: memory::reserved(self.children.len())?,
@@ -26,7 +26,7 @@ impl TreeArrays {
             values: memory::reserved(self.values.len())?,
             ..*self
         };
-        let mut stack = vec![(0, None)];
+        let mut stack = vec![(root, None)];
         while let Some((id, slot)) = stack.pop() {
             if let Some(slot) = slot {
                 out.children[slot] = out.nodes.len() as u32;
@@ -171,6 +171,13 @@ impl Tree {
         }
         Self::new(arrays)
     }
+
+    /// One node and all below it, as a tree of its own.
+    pub fn subtree(&self, node: usize) -> Result<Self> {
+        ensure!(node < self.nodes.len(), "there is no node {node} in a tree of {} nodes", self.nodes.len());
+        Ok(Self::trusted(self.in_preorder(node, |_| false)?))
+    }
+
     /// A copy in which the given nodes are leaves.
     pub fn collapse(&self, nodes: impl IntoIterator<Item = usize>) -> Result<Self> {
         let mut cut: Vec<bool> = memory::zeroed(self.nodes.len())?;
@@ -178,6 +185,6 @@ impl Tree {
             ensure!(node < cut.len(), "there is no node {node} in a tree of {} nodes", cut.len());
             cut[node] = true;
         }
-        Ok(Self::trusted(self.in_preorder(|node| cut[node])?))
+        Ok(Self::trusted(self.in_preorder(0, |node| cut[node])?))
     }
 }

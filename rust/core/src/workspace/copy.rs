@@ -7,7 +7,7 @@ use super::{FeatureSet, Span, Workspace};
 use crate::data::radix::Sorter;
 use crate::data::{Ranks, select_rows};
 use crate::simd::SLACK;
-use crate::{Result, memory};
+use crate::{Result, Targets, memory};
 
 impl Workspace<'_> {
     /// The targets and weights of some rows, which are enough to describe a leaf.
@@ -80,20 +80,42 @@ impl Workspace<'_> {
         if !self.quantized.is_empty() || self.shares_nonzeros() {
             return Ok(None);
         }
+        self.with_own_lists(span, presorted, constant, ranks, targets).map(Some)
+    }
+
+    /// One node's lists and its quantized rows, with everything else borrowed from this workspace.
+    pub fn borrow_rows(
+        &self,
+        span: &Span,
+        presorted: &[u32],
+        constant: &FeatureSet,
+    ) -> Result<Workspace<'_>> {
+        self.with_own_lists(span, presorted, constant, &self.ranks, &self.targets)
+    }
+
+    fn with_own_lists<'s>(
+        &self,
+        span: &Span,
+        presorted: &[u32],
+        constant: &FeatureSet,
+        ranks: &'s [Ranks],
+        targets: &'s Targets,
+    ) -> Result<Workspace<'s>> {
         let with_slack = span.rows.start..span.rows.end + SLACK;
         let copy_list = |(list, &feature): (&Vec<u32>, &u32)| {
             memory::copied(if constant.contains(feature) { &[] } else { &list[with_slack.clone()] })
         };
-        Ok(Some(Self {
+        Ok(Workspace {
+            n_rows: self.n_rows,
             ranks: Cow::Borrowed(ranks),
             targets: Cow::Borrowed(targets),
-            dataset_rows: None,
+            dataset_rows: self.dataset_rows.as_deref().map(memory::copied).transpose()?,
+            format: self.format,
             entries: memory::copied(self.entries_of(span))?,
             sorted: memory::try_collected(self.sorted.iter().zip(presorted).map(copy_list))?,
             nonzeros: memory::copied(&self.nonzeros[span.nonzeros.clone()])?,
             shared_nonzeros: None,
-            quantized: Vec::new(),
-            ..*self
-        }))
+            quantized: memory::copied(&self.quantized)?,
+        })
     }
 }

@@ -1,0 +1,192 @@
+"""Overruling one split of a fitted tree."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._builtins import as_pruner
+from .._input import checks
+from .._input.types import Array
+from .._model.costs import pruned_at
+from .._model.tree import Tree
+from .._plugins.pruner import PruningContext, run_pruner
+from .given_split import read_cut, splits_above
+from .refit import refit_leaves
+from .settings import GivenSplit, Settings
+from .single import SingleTree
+from .training import Training
+
+Estimator = TypeVar("Estimator", bound=SingleTree)
+
+
+def with_split(
+    est: Estimator,
+    node: int,
+    feature: int | str,
+    X: Any,
+    y: Any,
+    threshold: Any = None,
+    categories: Any = None,
+    sample_weight: Any = None,
+    side_data: Any = None,
+) -> Estimator:
+    """A fitted copy in which one node splits on a feature of your choice.
+
+    Below that split the tree grows again, and is pruned, under the estimator's parameters. Every other
+    split stays. The nodes are numbered afresh, depth first.
+
+    Parameters
+    ----------
+    est : estimator
+        A fitted single tree, which stays as it is.
+    node : int
+        The node of `tree_` to split. It may be a leaf.
+    feature : str or int
+        The feature's name or index.
+    X : array-like, sparse matrix or table
+        The training rows. Given others, every node takes its value and counts from those.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        Each row's label or target value.
+    threshold : number, time or ordered level, optional
+        Values up to this go left. Missing ones take the side where they gain more. Without a threshold or
+        categories, the cut is the feature's best within the limits on leaves.
+    categories : list, optional
+        The levels that go left. List None for missing values and unknown levels to go with them.
+    sample_weight : array-like of shape (n_samples,), optional
+        Each row's weight, as in training.
+    side_data : array-like, table or dict of columns, optional
+        One row for each row of X, as in training.
+
+    Returns
+    -------
+    estimator
+        A fitted estimator of the same class.
+
+    Raises
+    ------
+    ValueError
+        If there is no such node, feature or level, or the rows at the node do not allow the cut.
+
+    Examples
+    --------
+    >>> from dtree_rs import DecisionTreeClassifier
+    >>> X, y = [[20], [30], [60], [70]], [0, 0, 1, 1]
+    >>> edited = with_split(DecisionTreeClassifier().fit(X, y), 0, 0, X, y, threshold=65)
+    >>> edited.tree_.threshold[edited.tree_.feature >= 0].tolist()
+    [65.0, 45.0]
+    """
+    if not isinstance(est, SingleTree):
+        raise TypeError(f"with_split needs a single fitted tree of dtree_rs, not {type(est).__name__}.")
+    old, schema = est.tree_, est.model_.schema
+    node = old._checked_node(node)
+    cut = read_cut(schema, schema.index_of(feature), threshold, categories)
+    if cut.left_codes is not None and est._algorithm != "cart":
+        raise ValueError(
+            f"{type(est).__name__} gives each level a branch of its own, so it takes no categories."
+        )
+    training, settings = est._read(X, y, sample_weight, side_data, fitted=est.model_)
+    if (n_targets := training.targets.y.shape[1]) != getattr(est, "_n_targets", n_targets):
+        raise ValueError(f"y has {n_targets} columns, but the tree has {est._n_targets} outputs.")
+    path = splits_above(old, node)
+    edit = _Edit(old.collapse([node]), path, cut)
+    tree = _regrow(est, edit, training, edit.settings(settings), node)
+    result = est._edited(tree)
+    if _describes(tree, training):
+        return result
+    return refit_leaves(result, X, y, sample_weight, side_data)
+
+
+class _Edit:
+    """The tree without the old split, the `path` of splits that leads to its node, and the new `cut`."""
+
+    def __init__(self, rest: Tree, path: list[GivenSplit], cut: GivenSplit) -> None:
+        self.rest, self.path, self.cut = rest, path, cut
+
+    def settings(self, settings: Settings) -> Settings:
+        """For a tree that has only the path, the cut, and what grows below it."""
+        limit = settings.max_leaf_nodes
+        if limit is not None:
+            limit = len(self.path) + max(2, limit - self.rest.n_leaves + 1)
+        return replace(settings, given=[*self.path, self.cut], max_leaf_nodes=limit)
+
+    def find(self, tree: Tree) -> int | None:
+        """The edited node, in any tree that has the path."""
+        node = 0
+        for split in self.path:
+            children = tree.children(node)
+            if tree.feature[node] != split.feature or (split.branch or 0) >= len(children):
+                return None
+            node = children[split.branch or 0]
+        return node
+
+    def subtree(self, tree: Tree) -> Tree | None:
+        """What that tree has from the edited node down, if it has the cut."""
+        node = self.find(tree)
+        if node is None or tree.feature[node] != self.cut.feature:
+            return None
+        return tree._with(tree._core.subtree(node))
+
+    def grafted(self, subtree: Tree) -> Tree:
+        leaf = self.find(self.rest)
+        assert leaf is not None
+        return subtree._with(self.rest._core.graft([(leaf, subtree._core)]).subtree(0))
+
+
+def _regrow(est: SingleTree, edit: _Edit, training: Training, settings: Settings, node: int) -> Tree:
+    trainer = training.trainer(settings, est.stopping)
+    guided = est._grow(training, trainer, again=True)
+    grown = edit.subtree(guided)
+    if grown is None:
+        raise ValueError(_why_not(edit, guided, settings, node))
+
+    def grow(rows: Array | None) -> Tree:
+        own = grown if rows is None else edit.subtree(est._grow(training, trainer, True, rows))
+        return grown._with(edit.rest._core) if own is None else edit.grafted(own)
+
+    # The pruner sees the whole tree, but only what it does below the new split is kept.
+    pruned = edit.subtree(_prune(est, *est._start_pruning(training, settings, grow)))
+    if pruned is None or (pruned._test(0)[:2] != grown._test(0)[:2] and not np.isnan(grown.threshold[0])):
+        pruned = grown.collapse(grown.children(0))
+    return edit.grafted(pruned)
+
+
+def _prune(est: SingleTree, tree: Tree, context: PruningContext) -> Tree:
+    """As `fit` does, but at the alpha that has been chosen already, if one has."""
+    alpha = checks.real("ccp_alpha", est.ccp_alpha)
+    if hasattr(est, "ccp_alpha_"):
+        alpha = max(alpha, est.ccp_alpha_)
+    elif est.pruning is not None:
+        tree = run_pruner(as_pruner(est.pruning, est._task), tree, context)
+    return pruned_at(tree, alpha, context._costs) if alpha > 0 else tree
+
+
+def _why_not(edit: _Edit, guided: Tree, settings: Settings, node: int) -> str:
+    reached = edit.find(guided)
+    if reached is None or not guided.n_node_samples[reached]:
+        return f"No row of X reaches node {node}, or none takes the other branch of a split above it."
+    cut, name = edit.cut, guided._schema.name(edit.cut.feature)
+    if cut.threshold is None and cut.left_codes is None:
+        causes = ["it has one value there", "no cut respects min_samples_leaf and min_weight_fraction_leaf"]
+    else:
+        causes = ["this cut sends them all to one side"]
+    if settings.monotonic and settings.monotonic[cut.feature]:
+        causes.append("the sides would break monotonic_cst")
+    if np.isnan(guided.impurity[0]):
+        causes.append("the criterion vetoes it")
+    rows = f"the {guided.n_node_samples[reached]} row(s) at node {node}"
+    return f"{name!r} cannot split {rows}: {', or '.join(causes)}."
+
+
+def _describes(tree: Tree, training: Training) -> bool:
+    """Whether these are the rows that the tree's nodes count."""
+    if tree._spreads:
+        counts, expected = np.array([training.x.shape[0]]), tree.n_node_samples[:1]
+    else:
+        is_leaf = tree.feature < 0
+        counts = np.bincount(tree._core.apply(training.x, 1), minlength=tree.node_count)[is_leaf]
+        expected = tree.n_node_samples[is_leaf]
+    weight = training.x.shape[0] if training.weights is None else training.weights.sum()
+    return np.array_equal(counts, expected) and bool(
+        np.isclose(weight, tree.weighted_n_node_samples[0], 1e-9, 0)
+    )
