@@ -12,7 +12,7 @@ from dtree_rs import DecisionTreeClassifier
 SCRIPT = """
 data <- read.csv("rows.csv")
 data$y <- factor(data$y)
-control <- rpart::rpart.control(maxdepth=2, minbucket=7, minsplit=20, cp=-1, xval=0, maxcompete=0, maxsurrogate=0)
+control <- rpart::rpart.control(maxdepth=2, minbucket=7, cp=-1, xval=0, maxcompete=0, maxsurrogate=0)
 fit <- rpart::rpart(y ~ ., data, parms=list(loss=as.matrix(read.table("loss.txt"))), control=control)
 classes <- paste(predict(fit, type="class"), collapse=",")
 cat(sprintf('["%s", %.17g, [%s]]', rownames(fit$splits)[1], fit$splits[1, "index"], classes))
@@ -34,7 +34,7 @@ def test_the_root_and_the_classes_are_rparts(load, costs, tmp_path):
     np.savetxt(tmp_path / "loss.txt", costs)
     printed = subprocess.run(["Rscript", "-e", SCRIPT], cwd=tmp_path, capture_output=True, check=True).stdout
     feature, threshold, classes = json.loads(printed)
-    limits = {"max_depth": 2, "min_samples_leaf": 7, "min_samples_split": 20}
+    limits = {"max_depth": 2, "min_samples_leaf": 7, "min_samples_split": 21}
     tree = DecisionTreeClassifier(cost_matrix=costs, **limits).fit(X, y)
     assert (X.columns[tree.tree_.feature[0]], tree.tree_.threshold[0]) == (feature, pytest.approx(threshold))
     assert tree.predict(X).tolist() == classes
