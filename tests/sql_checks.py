@@ -1,6 +1,8 @@
 """What every engine must do with exported SQL. A test module gives these checks an `engine` fixture."""
 
 import datetime as dt
+import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -148,3 +150,76 @@ def test_a_column_counts_as_its_driver_reads_it(engine, types, values, listed):
     read = {"x": engine.select("x")}
     model = DecisionTreeClassifier(categorical_features=listed).fit({"x": read["x"][::2]}, [1, 0])
     assert engine.select(export_sql(model, engine.dialect)) == model.predict(read).tolist()
+
+
+def assert_same_answers(engine, model, table, labels=(None,)):
+    """The predictions, and the probabilities of these labels. `table` is already loaded."""
+    model = getattr(model, "model_", model)
+    got, expected = engine.select(export_sql(model, engine.dialect)), model.predict(table).tolist()
+    assert got == (expected if model.classes else pytest.approx(expected, rel=1e-12))
+    # SQLite and MySQL have no type for booleans.
+    assert isinstance(expected[0], bool) or list(map(type, got)) == list(map(type, expected))
+    for label in labels if model.classes else ():
+        column = -1 if label is None else model.classes[0].tolist().index(label)
+        got = engine.select(export_sql(model, engine.dialect, "proba", label))
+        assert set(map(type, got)) == {float}
+        np.testing.assert_allclose(got, model.predict_proba(table)[:, column], rtol=1e-11, atol=1e-299)
+
+
+@pytest.mark.parametrize("kind", ["cart", "id3", "stump"])
+def test_probabilities_and_leaves_of_a_tree(engine, kind):
+    model, new = fitted(kind, 0)
+    assert engine.predict(model, new, output="leaf") == model.apply(new).tolist()
+    assert_same_answers(engine, model, new, [None, "low"])
+
+
+@pytest.mark.parametrize("kind", ["forest", "boosting", "two-class boosting", "boosted regression"])
+def test_ensembles(engine, kind):
+    model, new = fitted(kind, 0)
+    engine.load(new[:60])
+    assert_same_answers(engine, model, new[:60], getattr(model, "classes_", [])[:2])
+
+
+@pytest.mark.parametrize("labels", [[0.0, 1.0], [3, 5, 7], ["it's", "b", "c", "d"], ["only"], None])
+def test_forests_settle_ties_as_predict_does(engine, labels):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((80, 3)), columns=["dtree_class", "dtree_class_score", "column1"])
+    forest = dtree_rs.ExtraTreesClassifier if labels else dtree_rs.ExtraTreesRegressor
+    model = forest(4, random_state=0).fit(table[:20], np.resize(labels or [0.1, 0.7], 20))
+    if labels and len(labels) > 1:
+        shares = np.sort(model.predict_proba(table))
+        assert (shares[:, -1] == shares[:, -2]).any()
+    engine.load(table)
+    assert_same_answers(engine, model, table)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("rate", [0.0, 0.1, 1e4], ids=["tied", "usual", "beyond EXP"])
+def test_boosted_scores_of_any_size(engine, n_classes, rate):
+    table = pd.DataFrame({"x": np.arange(6.0)})
+    model = dtree_rs.GradientBoostingClassifier(n_estimators=1).fit(table, np.arange(6) % n_classes).model_
+    model = replace(model, boosting=replace(model.boosting, rates=(rate,) * len(model.trees)))
+    engine.load(table)
+    assert_same_answers(engine, model, table, [0, 1])
+
+
+def test_a_thousand_trees(engine):
+    table, y = pd.DataFrame({"x": np.arange(9.0)}), np.arange(9) ** 2
+    model = dtree_rs.GradientBoostingRegressor(n_estimators=1100, max_depth=1, learning_rate=0.01)
+    engine.load(table)
+    assert_same_answers(engine, model.fit(table, y), table)
+
+
+def test_a_forest_matches_levels_exactly(engine):
+    table = pd.DataFrame({"city": ["Lyon", "LYON", "Lyón"]})
+    with warnings.catch_warnings(action="ignore"):
+        model = dtree_rs.RandomForestClassifier(2, bootstrap=False).fit(table, range(3))
+    engine.load(table, ["VARCHAR(9)"])
+    assert engine.select(export_sql(model, engine.dialect)) == [0, 1, 2]
+
+
+def test_costs_choose_the_class_and_leave_the_probabilities(engine):
+    table = pd.DataFrame({"x": [0.0] * 4 + [1.0] * 4})
+    model = DecisionTreeClassifier(cost_matrix=[[0, 1], [9, 0]]).fit(table, [0] * 7 + [1])
+    assert engine.predict(model, table) == [0] * 4 + [1] * 4
+    assert_same_answers(engine, model, table)

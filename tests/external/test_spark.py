@@ -352,6 +352,29 @@ def test_a_local_model_scores_a_dataframe_and_runs_as_spark_sql(spark):
 
 
 @on("local")
+def test_ensembles_probabilities_and_leaves_as_spark_sql(spark):
+    table = pd.DataFrame(np.random.default_rng(0).random((60, 2)), columns=["x", "dtree_class"])
+    X, y = table[:20], np.arange(20) % 3
+    classifiers = [
+        dtree_rs.ExtraTreesClassifier(4, random_state=0).fit(X, np.array(["a", "b", "c"])[y]),
+        dtree_rs.GradientBoostingClassifier(n_estimators=2, learning_rate=1000).fit(X, y),
+        dtree_rs.GradientBoostingClassifier(n_estimators=2).fit(X, y == 0),
+    ]
+    tree = dtree_rs.DecisionTreeClassifier().fit(X, y)
+    many = dtree_rs.GradientBoostingRegressor(n_estimators=1000, max_depth=1).fit(X, y)
+    frame = spark.createDataFrame(table)
+
+    def run(model, output):
+        return [row[0] for row in frame.selectExpr(dtree_rs.export_sql(model, "spark", output)).collect()]
+
+    for model in classifiers:
+        assert run(model, "prediction") == model.predict(table).tolist()
+        np.testing.assert_allclose(run(model, "proba"), model.predict_proba(table)[:, -1], 1e-11, 1e-299)
+    assert run(tree, "leaf") == tree.apply(table).tolist()
+    np.testing.assert_allclose(run(many, "prediction"), many.predict(table), atol=1e-12)
+
+
+@on("local")
 def test_tuning(spark):
     frame, tree = (
         spark.createDataFrame(data(400)[1]),

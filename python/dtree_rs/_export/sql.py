@@ -1,19 +1,24 @@
-"""A tree as one SQL expression."""
+"""A model as one SQL expression."""
 
 from collections import Counter
 from typing import Any, Literal
 
 from .._input import checks
+from .._input.types import Array
 from .._model.conditions import SPREAD
+from .._model.model import Model, as_model
+from .sql_case import case_expression
 from .sql_dialects import DIALECTS, Dialect
-from .view import View
-
-_MAX_NESTING = 10
-"""SQLite's parser gives up at about 19 nested CASEs, and the user's query needs room too."""
+from .sql_ensemble import ensemble_class, ensemble_value
 
 
-def export_sql(model: Any, dialect: Literal["ansi", "sqlite", "duckdb", "postgres", "mysql", "spark"]) -> str:
-    """One expression that computes `predict` from columns named as the features.
+def export_sql(
+    model: Any,
+    dialect: Literal["ansi", "sqlite", "duckdb", "postgres", "mysql", "spark"],
+    output: Literal["prediction", "proba", "leaf"] = "prediction",
+    label: Any = None,
+) -> str:
+    """One expression that computes a model's answer from columns named as the features.
 
     C4.5 blends branches for a missing value, which a CASE cannot: a tree that splits on a column with
     missing values is refused, and any other gives NULL for a row that meets a missing value or an unknown
@@ -22,78 +27,91 @@ def export_sql(model: Any, dialect: Literal["ansi", "sqlite", "duckdb", "postgre
     Parameters
     ----------
     model : estimator or Model
-        A fitted single tree with one output.
+        A fitted tree, forest or boosted model.
     dialect : {"ansi", "sqlite", "duckdb", "postgres", "mysql", "spark"}
-        The database that will run it.
+        The database that will run it. A boosted model's probabilities need SQLite's math functions.
+    output : {"prediction", "proba", "leaf"}, default="prediction"
+        What to compute: `predict`, one column of `predict_proba`, or a single tree's `apply`.
+    label : object, optional
+        The class whose probability `"proba"` gives. The default is the last class.
 
     Returns
     -------
     str
         The expression, to put in a SELECT.
 
+    Raises
+    ------
+    ValueError
+        If the model has no such output or label, or the dialect cannot express it: for instance, it has
+        several outputs, or starts from another estimator given as `init`.
+
     Examples
     --------
     >>> from dtree_rs import DecisionTreeClassifier
-    >>> print(export_sql(DecisionTreeClassifier().fit([[1], [2]], ["a", "b"]), "ansi"))
+    >>> tree = DecisionTreeClassifier().fit([[1], [2], [2]], ["a", "a", "b"])
+    >>> print(export_sql(tree, "duckdb", output="proba", label="b"))
     CASE
-      WHEN "feature_0" <= 1.5e0 THEN 'a'
-      ELSE 'b'
+      WHEN CAST("feature_0" AS DOUBLE) <= 1.5e0 THEN 0.0e0
+      ELSE 0.5e0
     END
     """
-    view, language = View(model), DIALECTS[checks.choice("dialect", dialect, DIALECTS)]
-    tree, schema = view.tree, view.schema
-    if tree.n_outputs > 1:
+    model = as_model(model)
+    language = DIALECTS[checks.choice("dialect", dialect, DIALECTS)]
+    checks.choice("output", output, ("prediction", "proba", "leaf"))
+    if label is not None and output != "proba":
+        raise ValueError(f"label chooses the class of output='proba', but output is {output!r}.")
+    _check_features(model, language)
+    if output == "leaf":
+        return _leaf(model, language)
+    if model.trees[0].n_outputs > 1:
         raise language.refuse("several outputs in one expression")
-    if spread := schema.incomplete.intersection(tree.feature[tree._nodes["missing"] == SPREAD].tolist()):
-        raise language.refuse(f"C4.5's fractional missing values, which {schema.name(min(spread))!r} has")
+    if model.classes is None:
+        if output == "proba":
+            raise ValueError("A regression model has no class probabilities.")
+        return _value(model, language, 0)
+    if output == "proba":
+        return _value(model, language, model._class_index(label))
+    return _class(model, language, model.classes[0])
+
+
+def _check_features(model: Model, dialect: Dialect) -> None:
+    schema = model.schema
+    for tree in model.trees:
+        if spread := schema.incomplete.intersection(tree.feature[tree._nodes["missing"] == SPREAD].tolist()):
+            raise dialect.refuse(f"C4.5's fractional missing values, which {schema.name(min(spread))!r} has")
     folded = Counter(name.lower() for name in schema.names or ())
-    if language.folds_case and (same := [name for name, count in folded.items() if count > 1]):
-        raise language.refuse(f"column names that differ only in case, like {same[0]!r}")
-    writer = _Writer(view, language)
-    writer.case(0, 0, "")
-    expression = "\n".join(writer.lines)
-    return language.double(expression) if isinstance(view.prediction(0), float) else expression
+    if dialect.folds_case and (same := [name for name, count in folded.items() if count > 1]):
+        raise dialect.refuse(f"column names that differ only in case, like {same[0]!r}")
 
 
-class _Writer:
-    """The branch that needs the most nesting continues its parent's CASE, so a chain is one CASE and
-    nesting grows with the logarithm of the leaves. Beyond the limit, top levels are joined with AND."""
-
-    def __init__(self, view: View, dialect: Dialect) -> None:
-        self.view, self.dialect = view, dialect
-        self.lines: list[str] = []
-        self.nesting = [0] * view.tree.node_count
-        for node in reversed(range(view.tree.node_count)):
-            if below := sorted(self.nesting[child] for child in view.tree.children(node)):
-                self.nesting[node] = max(below[-1], max(below[:-1], default=0) + 1)
-
-    def answer(self, node: int) -> str:
-        return self.dialect.literal(self.view.prediction(node))
-
-    def case(self, node: int, level: int, lead: str) -> None:
-        indent = "  " * level
-        if not self.nesting[node]:
-            self.lines.append(indent + lead + self.answer(node))
-            return
-        self.lines.append(f"{indent}{lead}CASE")
-        last = self.clauses(node, level + 1, [])
-        self.lines += [f"{indent}  ELSE {self.answer(last)}", f"{indent}END"]
-
-    def clauses(self, node: int, level: int, given: list[str]) -> int:
-        """Writes the WHENs of a subtree under the `given` tests, and returns the leaf that is left."""
-        while branches := self.view.branches(node):
-            test = self.view.tree._test(node)
-            if (leftover := test.leftover(self.view.schema)) is not None:
-                answer = "NULL" if test.missing == SPREAD else self.answer(node)
-                self.lines.append("  " * level + _when([*given, self.dialect.condition(leftover)]) + answer)
-            node = max(reversed(branches), key=lambda branch: self.nesting[branch[0]])[0]
-            for child, condition in branches:
-                if child != node:
-                    tests = [*given, self.dialect.condition(condition)]
-                    fits = level + self.nesting[child] <= _MAX_NESTING
-                    self.case(child if fits else self.clauses(child, level, tests), level, _when(tests))
-        return node
+def _leaf(model: Model, dialect: Dialect) -> str:
+    if model.is_ensemble:
+        raise ValueError(
+            "An ensemble has a leaf in each tree, and an expression has one value; "
+            "pass one of the ensemble's estimators_."
+        )
+    return case_expression(model.trees[0], model.schema, dialect, str)
 
 
-def _when(tests: list[str]) -> str:
-    return f"WHEN {' AND '.join(tests)} THEN "
+def _value(model: Model, dialect: Dialect, column: int) -> str:
+    """A regressor's prediction (column 0), or a column of `predict_proba`."""
+    if model.is_ensemble:
+        return ensemble_value(model, dialect, column)
+    tree = model.trees[0]
+    values = tree._values[:, column].tolist()
+    expression = case_expression(tree, model.schema, dialect, lambda node: dialect.literal(values[node]))
+    return dialect.double(expression)
+
+
+def _class(model: Model, dialect: Dialect, classes: Array) -> str:
+    labels = list(classes) if classes.dtype.kind in "mM" else classes.tolist()
+    if model.is_ensemble:
+        expression = ensemble_class(model, dialect, [dialect.literal(label) for label in labels])
+    else:
+        tree = model.trees[0]
+        best = model._class_indices(tree._values)[0].tolist()
+        expression = case_expression(
+            tree, model.schema, dialect, lambda node: dialect.literal(labels[best[node]])
+        )
+    return dialect.double(expression) if all(isinstance(label, float) for label in labels) else expression

@@ -1,4 +1,4 @@
-"""Names, values and conditions in each dialect of SQL."""
+"""Names, values, conditions and the choice of a class in each dialect of SQL."""
 
 import math
 import sys
@@ -21,6 +21,8 @@ class Dialect:
     """Whether quoted names that differ only in case are the same."""
     time_unit, microseconds = "us", 1
     """The finest unit of its times, and the size of that."""
+    least, greatest = "LEAST", "GREATEST"
+    first_row = "FETCH FIRST 1 ROW ONLY"
 
     def refuse(self, what: str) -> ValueError:
         return ValueError(f"SQL in the {self.name} dialect cannot express {what}.")
@@ -127,6 +129,25 @@ class Dialect:
     def has_duration(self, ticks: int) -> bool:
         return True
 
+    def best_label(self, labels: list[str], index: str, score: str) -> str:
+        """The first label with the highest `score`, which reads a label's place from the variable `index`.
+
+        Any name that starts with `index` is free to use.
+        """
+        places = ", ".join(f"({place})" for place in range(len(labels)))
+        return (
+            f"(WITH {index}_places ({index}) AS (VALUES {places})\n"
+            f"SELECT {switch(index, labels)}\n"
+            f"FROM (SELECT {index}, {score} AS {index}_score FROM {index}_places) AS {index}_scores\n"
+            f"ORDER BY {index}_score DESC, {index} {self.first_row})"
+        )
+
+
+def switch(index: str, options: list[str]) -> str:
+    """The option at the place that the variable `index` holds."""
+    clauses = " ".join(f"WHEN {place} THEN {option}" for place, option in enumerate(options))
+    return f"CASE {index} {clauses} END"
+
 
 def _seconds(microseconds: int) -> str:
     return f"{Decimal(microseconds).scaleb(-6):f}"
@@ -136,6 +157,8 @@ class SQLite(Dialect):
     # It reads an unknown name in double quotes as a string, which would hide a missing column.
     name, quote, folds_case = "sqlite", "`", True
     time_unit, microseconds = "ms", 1000
+    least, greatest = "MIN", "MAX"
+    first_row = "LIMIT 1"
 
     def double(self, expression: str) -> str:
         return expression
@@ -169,6 +192,7 @@ class _HasDoubles(Dialect):
 
 class DuckDB(_HasDoubles):
     name, folds_case = "duckdb", True
+    first_row = "LIMIT 1"
 
     def time(self, column: str, kind: str) -> str:
         return f"epoch_us({column})" if kind == "duration" else column
@@ -191,6 +215,12 @@ class Spark(_HasDoubles):
 
     def time_literal(self, ticks: int, kind: str) -> str:
         return super().time_literal(ticks, kind).replace(" WITH TIME ZONE", "")
+
+    def best_label(self, labels: list[str], index: str, score: str) -> str:
+        # Spark allows correlated subqueries in few places. Structs compare field by field.
+        candidate = f"named_struct('loss', -{score}, 'place', {index})"
+        candidates = f"transform(sequence(0, {len(labels) - 1}), {index} -> {candidate})"
+        return f"element_at(array({', '.join(labels)}), array_min({candidates}).place + 1)"
 
 
 class Postgres(Dialect):
@@ -247,6 +277,16 @@ class MySQL(Dialect):
 
     def has_duration(self, ticks: int) -> bool:
         return abs(ticks) < 838 * 3600 * 10**6
+
+    def best_label(self, labels: list[str], index: str, score: str) -> str:
+        # In MariaDB a derived table cannot read the outer row, but ORDER BY can. RAND() turns off its
+        # subquery cache, which would give "LYON" the answer for "Lyon" under the usual collations.
+        places = " UNION ALL ".join(f"SELECT {place} AS {index}" for place in range(len(labels)))
+        return (
+            f"(SELECT {switch(index, labels)}\n"
+            f"FROM ({places}) AS {index}_places WHERE RAND() >= 0\n"
+            f"ORDER BY {score} DESC, {index} LIMIT 1)"
+        )
 
 
 DIALECTS = {kind.name: kind() for kind in (Dialect, SQLite, DuckDB, Postgres, MySQL, Spark)}
