@@ -6,6 +6,10 @@ import json
 import os
 import pickle
 import struct
+import subprocess
+import sys
+import tempfile
+import tracemalloc
 import zlib
 from decimal import Decimal
 from pathlib import Path
@@ -13,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import column
+from helpers import column, fitted
 from sklearn.base import clone
 
 import dtree_rs
@@ -168,3 +172,139 @@ def test_pickles_name_only_modules_that_stay_where_they_are():
         "dtree_rs.pruning._error_based",
         *(f"dtree_rs._estimators.{name}" for name in estimator_modules),
     }
+
+
+@pytest.fixture(scope="module")
+def tree():
+    return DecisionTreeClassifier().fit({"age": [1, 2], "job": ["cook", "cook"]}, ["no", "yes"])
+
+
+def saved(model, **options):
+    buffer = io.BytesIO()
+    save(model, buffer, **options)
+    return buffer.getvalue()
+
+
+class SlowStream(io.RawIOBase):
+    """It cannot seek, and moves seven bytes at a time."""
+
+    def __init__(self):
+        self.data = bytearray()
+
+    def write(self, data):
+        self.data += data[:7]
+        return len(data[:7])
+
+    def readinto(self, buffer):
+        size = min(7, len(buffer), len(self.data))
+        buffer[:size] = self.data[:size]
+        del self.data[:size]
+        return size
+
+
+def test_paths_bytes_and_streams_hold_the_same_file(tree, tmp_path):
+    save(tree, tmp_path / "model")
+    data, stream = (tmp_path / "model").read_bytes(), SlowStream()
+    save(tree, stream)
+    assert stream.data == data
+    save(tree, stream, {"place": 2})
+    for source in (data, bytearray(data), memoryview(data), stream):
+        assert load(source).predict({"age": 2, "job": "cook"}).tolist() == ["yes"]
+    assert load(stream).metadata["place"] == 2
+    with pytest.raises(ValueError, match="damaged"):
+        load(data + b"\0")
+
+
+def test_a_writer_that_does_not_count_gets_each_byte_once(tree):
+    class Writer(list):
+        write = list.append
+
+    save(tree, writer := Writer())
+    assert b"".join(writer) == saved(tree)
+
+
+@pytest.mark.parametrize("count", [0, None])
+def test_a_stream_that_takes_nothing_is_an_error(tree, count):
+    stream = SlowStream()
+    stream.write = lambda data: count
+    with pytest.raises(OSError, match="no more bytes"):
+        save(tree, stream)
+
+
+@pytest.mark.parametrize("length", [2**30, 2**64 - 1])
+def test_a_damaged_length_allocates_little(tree, length):
+    data, stream = saved(tree), SlowStream()
+    stream.data += data[:24] + struct.pack("<Q", length) + data[32:]
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="cut short"):
+            load(stream)
+        assert tracemalloc.get_traced_memory()[1] < 2**23
+    finally:
+        tracemalloc.stop()
+
+
+def test_what_is_no_binary_file_is_named(tree):
+    with tempfile.NamedTemporaryFile("w+") as wrapped:
+        for file, message in [(io.StringIO(), "text mode"), (wrapped, "text mode"), (None, "not NoneType")]:
+            with pytest.raises(TypeError, match=message):
+                save(tree, file)
+            with pytest.raises(TypeError, match=message):
+                load(file)
+
+
+def test_metadata_survives_saving_again_and_pickling(tree):
+    values = {"owner": "é\ud800", "folds": [0.1, 2**70, None, {"ok": True}]}
+    version = {"dtree_rs": dtree_rs.__version__}
+    model = load(saved(tree, metadata=values))
+    model.metadata["folds"].clear()
+    for copy in (model, load(saved(model)), pickle.loads(pickle.dumps(model))):
+        assert copy.metadata == values | version
+    assert load(saved(model, metadata={})).metadata == version
+    assert tree.model_.metadata == load(SAVED / "1" / "ID3Classifier.dtree").metadata == {}
+
+
+def circular():
+    values = {}
+    values["self"] = values
+    return values
+
+
+@pytest.mark.parametrize(
+    ("metadata", "error", "message"),
+    [
+        ([1], TypeError, "must be a dict"),
+        ({"a": {1: 2}}, TypeError, r"keys of metadata\['a'\]"),
+        ({"a": [np.int64(1)]}, TypeError, r"metadata\['a'\]\[0\] is of type numpy.int64"),
+        ({"a": np.nan}, ValueError, "is nan"),
+        ({"dtree_rs": "1"}, ValueError, "reserved"),
+        (circular(), ValueError, "contains itself"),
+    ],
+)
+def test_bad_metadata_is_refused_before_any_write(tree, metadata, error, message):
+    buffer = io.BytesIO()
+    with pytest.raises(error, match=message):
+        save(tree, buffer, metadata)
+    assert buffer.getvalue() == b""
+
+
+@pytest.mark.parametrize("kind", ["cart", "c45", "forest", "boosting"])
+def test_a_loaded_model_describes_its_features(kind):
+    estimator = fitted(kind, 0)[0]
+    model = load(saved(estimator))
+    model.feature_importances[:] = 0
+    np.testing.assert_array_equal(model.feature_importances, estimator.feature_importances_)
+    assert model.feature_names == tuple(estimator.feature_names_in_)
+
+
+def test_a_model_needs_neither_scikit_learn_nor_scipy(tree):
+    code = """
+import io, pickle, sys, dtree_rs
+model = pickle.loads(pickle.dumps(dtree_rs.load(sys.stdin.buffer)))
+row = {"age": 2, "job": "cook"}
+model.predict(row), model.predict_proba(row), model.apply(row), repr(model), model._repr_svg_()
+model.feature_names, model.feature_importances, model.metadata
+dtree_rs.save(model, io.BytesIO()), dtree_rs.export_sql(model, "sqlite", "proba")
+assert not {"sklearn", "scipy"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], input=saved(tree), check=True)

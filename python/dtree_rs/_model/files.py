@@ -2,25 +2,29 @@
 
 import datetime as dt
 import errno
+import io
 import json
 import os
 import shutil
+import stat
 import struct
 import sys
 import uuid
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
 from .._input.types import Array
+from .metadata import metadata_to_save
 from .model import Model, as_model
 from .state import check_version, from_state, to_state
+from .streams import Readable, Writable, check_binary, read_up_to, write_all
 
 _MAGIC = b"DTREE-RS"
 _PREFIX = struct.Struct("<8sIIQQ")
@@ -36,31 +40,54 @@ _LABEL_TYPES: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]]
 """Class labels that JSON has no type for, with how each is written and read."""
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Writes a model to a file. If this fails, an older file stays as it was.
+def save(
+    model: Any, file: str | os.PathLike[str] | Writable, metadata: Mapping[str, Any] | None = None
+) -> None:
+    """Writes a model to a file. Nothing is written unless the model and the metadata can be saved.
 
     Parameters
     ----------
     model : estimator or Model
         A fitted tree, forest or boosted model.
-    path : str or path-like
-        The file to write or replace. Its directory must exist.
+    file : str, path-like or binary file object
+        A path is written or replaced atomically, and its directory must exist. A file object is written
+        from its position, need not be seekable, and is neither flushed nor closed.
+    metadata : dict, optional
+        JSON values under string keys, which `Model.metadata` gives back; tuples come back as lists. They
+        replace those that a loaded model has, which are kept by default. The key "dtree_rs" is reserved.
 
     Raises
     ------
     ValueError
         If the model is not plain data: its labels are of a type that only pickle can hold, or it starts from
-        another estimator given as `init`.
+        another estimator given as `init`. Also if the metadata has NaN, an infinity or the reserved key.
+    TypeError
+        If the file is in text mode, or the metadata has a key or a value of a type that JSON lacks.
+
+    Examples
+    --------
+    >>> import io
+    >>> from dtree_rs import DecisionTreeClassifier
+    >>> buffer = io.BytesIO()
+    >>> save(DecisionTreeClassifier().fit([[1], [2]], ["a", "b"]), buffer, metadata={"owner": "risk"})
+    >>> load(buffer.getvalue()).metadata["owner"]
+    'risk'
     """
-    _replace(Path(path).resolve(), to_parts(as_model(model)))
+    parts = _to_parts(as_model(model), metadata)
+    if isinstance(file, str | os.PathLike):
+        _replace(Path(file).resolve(), parts)
+    else:
+        check_binary(file, "write")
+        write_all(file, parts)
 
 
-def to_parts(model: Model) -> list[bytes]:
+def _to_parts(model: Model, metadata: Mapping[str, Any] | None) -> list[bytes]:
     """The bytes of the file, in pieces."""
     if model.boosting is not None:
         model.boosting.start()
     version, header, arrays = to_state(model)
     header["classes"] = model.classes and [_write_classes(classes) for classes in model.classes]
+    header["metadata"] = metadata_to_save(metadata, model.metadata)
     header["array_lengths"] = list(map(len, arrays))
     parts, checksum = [json.dumps(header, allow_nan=False).encode(), *arrays], 0
     for part in parts:
@@ -96,13 +123,14 @@ def _copy_owner(source: Path, target: Path) -> None:
                 os.chown(target, owner, group)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Reads a file that `save` wrote. It runs no code from the file.
+def load(file: str | os.PathLike[str] | bytes | bytearray | memoryview | Readable) -> Model:
+    """Reads what `save` wrote. It runs no code from the file.
 
     Parameters
     ----------
-    path : str or path-like
-        The file to read.
+    file : str, path-like, bytes or binary file object
+        A path, or the contents of a file. A file object is read from its position to the end of the model,
+        need not be seekable, and is left open.
 
     Returns
     -------
@@ -113,25 +141,32 @@ def load(path: str | os.PathLike[str]) -> Model:
     ------
     ValueError
         If the file is damaged or is not a model.
+    TypeError
+        If the file is in text mode.
     """
-    path = Path(path)
-    size = path.stat().st_size
-    if not path.is_file():
-        raise ValueError(f"{path} is not a dtree_rs model.")
-    with path.open("rb") as file:
-        return read(file, size, path)
+    if isinstance(file, bytes | bytearray | memoryview):
+        return _read(io.BytesIO(file), "The data", must_end=True)
+    if isinstance(file, str | os.PathLike):
+        path = Path(file)
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise ValueError(f"{path} is not a dtree_rs model.")
+        with path.open("rb") as opened:
+            return _read(opened, str(path), must_end=True)
+    check_binary(file, "read")
+    return _read(file, "The file", must_end=False)
 
 
-def read(file: BinaryIO, size: int, path: object) -> Model:
-    """The model in an open file of this size."""
-    prefix = file.read(_PREFIX.size)
+def _read(file: Readable, name: str, *, must_end: bool) -> Model:
+    """The next model in an open file. With `must_end`, any bytes after it count as damage."""
+    prefix = read_up_to(file, _PREFIX.size)
     if len(prefix) < _PREFIX.size or not prefix.startswith(_MAGIC):
-        raise ValueError(f"{path} is not a dtree_rs model.")
+        raise ValueError(f"{name} is not a dtree_rs model.")
     _, version, checksum, header_length, arrays_length = _PREFIX.unpack(prefix)
     check_version(version)
-    body = file.read() if size == _PREFIX.size + header_length + arrays_length else None
-    if body is None or zlib.crc32(body) != checksum:
-        raise ValueError(f"{path} is damaged: it has been cut short or altered.")
+    body = read_up_to(file, header_length + arrays_length)
+    is_intact = len(body) == header_length + arrays_length and zlib.crc32(body) == checksum
+    if not is_intact or (must_end and file.read(1)):
+        raise ValueError(f"{name} is damaged: it has been cut short or altered.")
     try:
         header = json.loads(body[:header_length])
         ends = list(accumulate(header["array_lengths"], initial=header_length))
@@ -142,7 +177,7 @@ def read(file: BinaryIO, size: int, path: object) -> Model:
         ]
         return from_state(version, header, [body[start:end] for start, end in pairwise(ends)])
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
-        raise ValueError(f"{path} is damaged: {error!r}") from error
+        raise ValueError(f"{name} is damaged: {error!r}") from error
 
 
 def _write_classes(classes: Array) -> dict[str, Any]:

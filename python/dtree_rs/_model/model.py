@@ -1,5 +1,6 @@
 """A fitted model as plain data."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -73,6 +74,12 @@ class Model:
         Whether a plugin defines the nodes' values, which then need not be class shares.
     costs : Costs or None
         Its `matrix[true, predicted]` holds the estimator's `cost_matrix`, if it had one.
+    feature_names : tuple of str, or None
+        The names of the features, or None if it was fitted without names.
+    feature_importances : ndarray of shape (n_features,)
+        The estimator's `feature_importances_`.
+    metadata : dict
+        The values given to `save`, and under "dtree_rs" the version that saved it.
     """
 
     schema: Schema
@@ -84,10 +91,30 @@ class Model:
     is_weighted: bool = False
     has_own_values: bool = False
     costs: Costs | None = None
+    _metadata_json: str = "{}"
 
     def __post_init__(self) -> None:
         for classes in self.classes or ():
             classes.flags.writeable = False
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """The names of the features in order, or None if it was fitted without names."""
+        return self.schema.names
+
+    @property
+    def feature_importances(self) -> Floats:
+        """Each feature's share of the gain, as in the estimator's `feature_importances_`. It is a copy."""
+        return self._importances()
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """The values given to `save`, and under "dtree_rs" the version that saved it. It is a copy.
+
+        It is empty if the model was never saved, or comes from a file of format version 1.
+        """
+        values: dict[str, Any] = json.loads(self._metadata_json)
+        return values
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """Each row's class or predicted value.

@@ -10,6 +10,7 @@ from .._input.column import TIME_KINDS, Kind
 from .._input.feature import Feature
 from .._input.schema import Schema
 from .costs import Costs
+from .metadata import metadata_as_json
 from .model import Boosting, Model
 from .tree import Tree
 
@@ -52,6 +53,7 @@ def to_state(model: Model) -> State:
         "is_weighted": model.is_weighted,
         "has_own_values": model.has_own_values,
         "cost_matrix": model.costs and model.costs.matrix.tolist(),
+        "metadata": model.metadata,
     }
     return VERSION, header, [tree._core.to_bytes() for tree in model.trees]
 
@@ -89,6 +91,7 @@ def from_state(version: int, header: dict[str, Any], arrays: list[bytes]) -> Mod
         is_weighted=bool(header["is_weighted"]),
         has_own_values=bool(header["has_own_values"]),
         costs=_costs(header.get("cost_matrix"), n_classes, is_ensemble),
+        _metadata_json=metadata_as_json(header.get("metadata", {})),
     )
 
 

@@ -18,7 +18,7 @@ from pyspark.ml.util import (
 from pyspark.sql import DataFrame
 
 from .._input.types import Array
-from .._model import files
+from .._model.files import load, save
 from .._model.model import Model
 from . import _metadata
 from ._debug_string import debug_string
@@ -43,7 +43,7 @@ class TreeModel(ml.Model, MLWritable, MLReadable["TreeModel"]):
 
     @property
     def featureImportances(self) -> Vector:
-        importances = self.model_._importances()
+        importances = self.model_.feature_importances
         return Vectors.sparse(len(importances), importances.nonzero()[0], importances[importances != 0])
 
     @property
@@ -159,7 +159,9 @@ class _Writer(MLWriter):
         self.instance = instance
 
     def saveImpl(self, path: str) -> None:
-        data = b"".join(files.to_parts(self.instance.model_))
+        buffer = io.BytesIO()
+        save(self.instance.model_, buffer)
+        data = buffer.getvalue()
         write_params(self.instance, path, self)
         pieces = [(start, data[start : start + _PIECE]) for start in range(0, len(data), _PIECE)]
         self.sparkSession.createDataFrame(pieces, "start long, piece binary").write.parquet(f"{path}/data")
@@ -177,7 +179,7 @@ class _Reader(MLReader[Any]):
         data = b"".join(
             piece for _, piece in sorted(self.sparkSession.read.parquet(f"{path}/data").collect())
         )
-        instance = self.kind(files.read(io.BytesIO(data), len(data), path))
+        instance = self.kind(load(data))
         instance._resetUid(metadata["uid"])
         set_saved_params(instance, metadata)
         return instance
