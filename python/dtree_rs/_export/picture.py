@@ -1,4 +1,4 @@
-"""A tree as labelled, coloured and placed boxes: what Graphviz, matplotlib and SVG draw."""
+"""A tree as labelled, coloured and placed boxes: what Graphviz and matplotlib draw."""
 
 import colorsys
 import textwrap
@@ -25,7 +25,7 @@ def class_colour(index: int) -> str:
     return "#" + bytes(round(255 * part) for part in colorsys.hls_to_rgb(index * 0.618 % 1, 0.6, 0.6)).hex()
 
 
-def _tint(colour: str, strength: float) -> str:
+def tint(colour: str, strength: float) -> str:
     return (
         "#"
         + bytes(
@@ -165,6 +165,6 @@ def _colour(view: View, node: int, extremes: tuple[float, float], palette: list[
     """The class's colour by its lead over the next, or one colour by the predicted value."""
     value = view.tree.value[node, 0]
     if not view.is_classifier:
-        return _tint(palette[0], (value[0] - extremes[0]) / (extremes[1] - extremes[0] or 1))
+        return tint(palette[0], (value[0] - extremes[0]) / (extremes[1] - extremes[0] or 1))
     lead = np.diff(np.sort([0, *value])[-2:])[0] if view.has_shares else 0.5
-    return _tint(palette[view.class_indices[node]], 0.8 * lead)
+    return tint(palette[view.class_indices[node]], 0.8 * lead)

@@ -1,50 +1,66 @@
-"""The top of a tree as SVG, which is how a `Model` draws itself in a notebook."""
+"""The diagram of a tree as one SVG, which is also how a `Model` draws itself in a notebook."""
 
-from html import escape
 from typing import Any
 
 import numpy as np
 
-from .picture import Style, boxes, place
+from .diagram import Diagram
+from .legend import MIN_WIDTH
+from .markup import Drawing, document, length, moved
+from .nodes import SUBTREE_MARK_HEIGHT
 from .view import View
 
-_MAX_BOXES = 31
-_LETTER, _LINE, _GAP = 7.3, 15, 45
+_MARGIN = 14
+_MAX_NOTEBOOK_NODES = 25
+
+
+def export_svg(model: Any, X: Any = None, y: Any = None, max_depth: int | None = None) -> str:
+    """A diagram of a tree for a slide or a page.
+
+    Branches carry their conditions, and are as wide as their shares of the training rows. Each node shows
+    its prediction, its class shares, its rows and its number. Colours tell how it differs from the root.
+
+    Parameters
+    ----------
+    model : estimator or Model
+        A fitted single tree.
+    X : array-like, sparse matrix or table, optional
+        Rows from which to show how each split's feature is distributed at its node.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs), optional
+        The labels or values of X, which colour the distributions by class or by mean.
+    max_depth : int, optional
+        The depth of the deepest nodes to show; the root has depth 0. The default shows all.
+
+    Returns
+    -------
+    str
+        A standalone SVG, to be saved as UTF-8.
+    """
+    diagram = Diagram(View(model), X, y, max_depth)
+    branches = []
+    boxes = []
+    height = 0.0
+    for number, node in diagram.nodes.items():
+        if number:
+            dx = diagram.nodes[node.parent].x + node.branch_offset - node.x
+            branches.append(moved(node.branch.format(dx=length(dx)), node.x, node.y))
+        mark = "" if diagram.children[number] else node.subtree_mark
+        boxes.append(moved(f'<g class="node" data-node="{number}">{node.markup}{mark}</g>', node.x, node.y))
+        height = max(height, node.y + node.height + (SUBTREE_MARK_HEIGHT if mark else 0))
+
+    tree_width = max(node.x + node.width / 2 for node in diagram.nodes.values())
+    legend = diagram.legend(max(tree_width, MIN_WIDTH))
+    tree = moved("\n".join(branches + boxes), _MARGIN + (legend.width - tree_width) / 2, _MARGIN)
+    legend_top = height + 2 * _MARGIN
+    markup = f"{tree}\n{moved(legend.markup, _MARGIN, legend_top)}"
+    return document(Drawing(markup, legend.width + 2 * _MARGIN, legend_top + legend.height + _MARGIN))
+
+
+def top_depth(view: View) -> int:
+    """The greatest depth down to which a tree is still read at a glance."""
+    n_nodes = np.bincount(view.tree._core.depths()).cumsum()
+    return int(np.count_nonzero(n_nodes <= _MAX_NOTEBOOK_NODES)) - 1
 
 
 def top_as_svg(model: Any) -> str:
-    view = View(model)
-    sizes = np.bincount(view.tree._core.depths()).cumsum()
-    deepest = None if sizes[-1] <= _MAX_BOXES else max(0, int((sizes <= _MAX_BOXES).sum()) - 2)
-    drawn = boxes(view, Style(max_depth=deepest, filled=True))
-
-    def width(lines: list[str]) -> float:
-        return _LETTER * max(sum(1 if letter < "\u2e80" else 1.7 for letter in line) for line in lines) + 12
-
-    column = max(width(box.lines) for box in drawn.values()) + 8
-    row = _LINE * max(len(box.lines) + len(box.edge) for box in drawn.values()) + _GAP
-    size = place(drawn) * column, row * (max(box.depth for box in drawn.values()) + 1) - _GAP + 12
-    edges, nodes = [], []
-
-    def text(lines: list[str], x: float, top: float) -> list[str]:
-        return [
-            f'<text x="{x:.0f}" y="{top + _LINE * (index + 1):.0f}">{escape(line)}</text>'
-            for index, line in enumerate(lines)
-        ]
-
-    for box in drawn.values():
-        x, y, wide = box.x * column, box.depth * row + 1, width(box.lines)
-        if box.depth:
-            parent = drawn[box.parent]
-            start = parent.x * column, y - row + _LINE * len(parent.lines) + 8
-            edges.append(
-                f'<path d="M{start[0]:.0f} {start[1]} L{x:.0f} '
-                f'{y - _LINE * len(box.edge) - 4}" stroke="#888"/>'
-            )
-        shape = f'x="{x - wide / 2:.0f}" y="{y}" width="{wide:.0f}" height="{_LINE * len(box.lines) + 8}"'
-        nodes += [f'<rect {shape} rx="5" fill="{box.colour}" stroke="#444"/>', *text(box.lines, x, y)]
-        nodes += text(box.edge, x, y - _LINE * len(box.edge) - 5)
-    frame = f'viewBox="0 0 {size[0]:.0f} {size[1]}" width="{size[0]:.0f}"'
-    frame += ' style="max-width: 100%; background: white"'
-    font = 'font-family="monospace" font-size="12" text-anchor="middle"'
-    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame} {font}>', *edges, *nodes, "</svg>"])
+    return export_svg(model, max_depth=top_depth(View(model)))

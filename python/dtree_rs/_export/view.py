@@ -91,7 +91,12 @@ class View:
     @cached_property
     def class_indices(self) -> list[int]:
         """The class that each node predicts for the first output."""
-        return self.model._class_indices(self.tree._values)[0].tolist()
+        return self.class_indices_by_output[:, 0].tolist()
+
+    @cached_property
+    def class_indices_by_output(self) -> Array:
+        """The predicted classes, as nodes by outputs."""
+        return np.column_stack(self.model._class_indices(self.tree._values))
 
     def answer(self, node: int, decimals: int) -> str:
         """The node's class or value; a list of these if there are several outputs."""
