@@ -15,9 +15,11 @@ from helpers import DEFAULTS, LOANS, assert_shows_awkward_text, awkward, column,
 from matplotlib import font_manager
 from pages import run_page
 from sklearn.datasets import load_iris
+from sklearn.metrics import f1_score, make_scorer
 
 import dtree_rs
 from dtree_rs import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier, export_text
+from dtree_rs.pruning import CostComplexityCV
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 
@@ -134,6 +136,50 @@ def test_the_pruning_curve_has_error_bars():
         [np.ptp(line[:, 1]) / 2 for line in bars[2][0].get_segments()], model.pruning_path_.std_error
     )
     assert dtree_rs.plot_pruning_path(model.model_).get_ylabel() == "training impurity"
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (DecisionTreeClassifier(pruning="ccp_cv"), "Brier score\n(lower"),
+        (DecisionTreeClassifier(pruning="ccp_cv", cost_matrix=[[0, 1], [3, 0]]), "expected cost\n(lower"),
+        (DecisionTreeClassifier(pruning=CostComplexityCV(3, scoring="roc_auc")), "roc_auc\n(higher"),
+        (DecisionTreeClassifier(pruning=CostComplexityCV(3, scoring=make_scorer(f1_score))), "f1_score"),
+        (DecisionTreeRegressor(pruning="ccp_cv"), "mean squared error\n(lower"),
+        (DecisionTreeRegressor(pruning="ccp_cv", criterion="absolute_error"), "mean absolute error"),
+        (DecisionTreeRegressor(pruning="ccp_cv", criterion="poisson"), "Poisson deviance"),
+    ],
+)
+def test_the_pruning_curve_names_its_score(model, name):
+    table, y, _ = mixed_table(0)
+    ax = dtree_rs.plot_pruning_path(model.fit(table, (y == "top").astype(int)))
+    assert name in ax.get_ylabel()
+    np.testing.assert_array_equal(ax.containers[0][0].get_ydata(), np.abs(model.pruning_path_.mean_score))
+
+
+def test_the_pruning_curve_names_a_plugins_loss():
+    X, y = np.arange(40)[:, None], np.arange(40) % 7 == 6
+    model = DecisionTreeClassifier(
+        criterion=run_page("docs/recipes.md")["Costs"](), pruning=CostComplexityCV(2)
+    )
+    model.fit(X, y, side_data=np.column_stack([20 * y, ~y]))
+    assert "loss of Costs" in dtree_rs.plot_pruning_path(model).get_ylabel()
+
+
+def test_the_pruning_curve_shows_alphas_and_the_choice_even_without_a_name():
+    model = DecisionTreeClassifier(pruning=CostComplexityCV(rule="1se")).fit(*mixed_table(0)[:2])
+    path = model.pruning_path_
+    del path["score_name"], path["is_negated_loss"]
+    ax = dtree_rs.plot_pruning_path(model)
+    assert ax.get_ylabel().startswith("cross-validated score")
+    lines = {line.get_label(): line for line in ax.lines}
+    chosen = lines[f"chosen: {model.get_n_leaves()} leaves, alpha = {model.ccp_alpha_:.2g}"]
+    limit = lines["one standard error from the best"].get_ydata()[0]
+    assert chosen.get_xdata() == path.n_leaves[path.mean_score >= limit].min()
+    (top,) = ax.child_axes
+    alphas = dict(zip(path.n_leaves, path.ccp_alphas, strict=True))
+    shown = [float(label.get_text()) for label in top.get_xticklabels()]
+    assert shown == pytest.approx([alphas[n_leaves] for n_leaves in top.get_xticks()], rel=0.05)
 
 
 def test_c45_shows_the_threshold_that_it_applies():

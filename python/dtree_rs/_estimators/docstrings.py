@@ -168,7 +168,8 @@ ATTRIBUTES = {
         The cost of a leaf that was chosen. Set only by `pruning="ccp_cv"` and `prune(method="ccp")`.""",
     "pruning_path_": """Bunch
         The `ccp_alphas`, `impurities`, `n_leaves`, `mean_score` and `std_error` of the subtrees that were
-        compared. Set only by `pruning="ccp_cv"`.""",
+        compared. `score_name` names the score, or if `is_negated_loss` the loss whose negative it is. Set
+        only by `pruning="ccp_cv"`.""",
     "Forest.estimators_": """list of DecisionTreeClassifier or DecisionTreeRegressor
         The trees, each as a fitted estimator.""",
     "Boosted.estimators_": """ndarray of shape (n_estimators_, n_trees_per_iteration_)

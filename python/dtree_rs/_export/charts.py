@@ -15,6 +15,7 @@ from .._input.types import Array
 from .._model.costs import pruning_core
 from .._model.display import show_label, show_time
 from .._model.model import as_model
+from ..pruning._cost_complexity import last_within
 from .fonts import text_style
 from .picture import class_colour
 from .view import View, one_line
@@ -165,7 +166,9 @@ def plot_importances(model: Any, max_features: int | None = 20, ax: Any = None) 
 
 
 def plot_pruning_path(model: Any, ax: Any = None) -> Any:
-    """The cross-validated score of each subtree, with its standard error.
+    """The cross-validated score of each subtree by its leaves and alpha, with the one that was chosen.
+
+    The bars are standard errors. A dotted line lies one standard error from the best score.
 
     Parameters
     ----------
@@ -180,26 +183,67 @@ def plot_pruning_path(model: Any, ax: Any = None) -> Any:
     matplotlib Axes
         The axes that were drawn on.
     """
-    path, tree = getattr(model, "pruning_path_", None), View(model).tree
+    view = View(model)
+    path = getattr(model, "pruning_path_", None)
     ax = _axes(ax)
     if path is None:
-        _, impurities, n_leaves = pruning_core(tree, as_model(model).costs).weakest_links()
+        costs = view.model.costs
+        alphas, impurities, n_leaves = pruning_core(view.tree, costs).weakest_links()
         ax.plot(n_leaves, impurities, marker=".")
+        ax.set_ylabel("training impurity" if costs is None else "training expected cost")
     else:
-        ax.errorbar(
-            path.n_leaves,
-            path.mean_score,
-            path.std_error,
-            marker=".",
-            linewidth=1,
-            elinewidth=0.6,
-            ecolor="#999999",
-        )
-        ax.axvline(
-            tree.n_leaves, color=class_colour(4), linestyle="--", label=f"chosen: {tree.n_leaves} leaves"
-        )
-        ax.legend()
-    ax.set(
-        xscale="log", xlabel="leaves", ylabel="training impurity" if path is None else "cross-validated score"
-    )
+        alphas, n_leaves = path.ccp_alphas, path.n_leaves
+        _plot_scores(ax, path, model.ccp_alpha_)
+    _label_subtrees(ax, n_leaves, alphas)
     return ax
+
+
+def _plot_scores(ax: Any, path: Any, chosen_alpha: float) -> None:
+    # The path of an estimator that an earlier version pickled does not name its score.
+    name = path.get("score_name", "score")
+    is_loss = path.get("is_negated_loss", False)
+    sign = -1 if is_loss else 1
+    scores = sign * path.mean_score
+    ax.errorbar(
+        path.n_leaves,
+        scores,
+        path.std_error,
+        marker=".",
+        linewidth=1,
+        elinewidth=0.6,
+        ecolor="#999999",
+        label="mean \u00b1 standard error",
+    )
+    best = last_within(path.mean_score, 0)
+    limit = sign * (path.mean_score[best] - path.std_error[best])
+    ax.axhline(limit, color="#555555", linestyle=":", linewidth=1, label="one standard error from the best")
+    chosen = int(np.abs(path.ccp_alphas - chosen_alpha).argmin())
+    n_leaves = path.n_leaves[chosen]
+    label = f"chosen: {n_leaves} {'leaf' if n_leaves == 1 else 'leaves'}, alpha = {_show_alpha(chosen_alpha)}"
+    ax.axvline(n_leaves, color=class_colour(4), linestyle="--", linewidth=1)
+    ax.plot(n_leaves, scores[chosen], "o", color=class_colour(4), zorder=3, label=label)
+    ax.legend()
+    label = f"cross-validated {one_line(name)}\n({'lower' if is_loss else 'higher'} is better)"
+    ax.set_ylabel(label, **text_style([label]))
+
+
+def _label_subtrees(ax: Any, n_leaves: Array, alphas: Array) -> None:
+    """Ticks at some of the subtrees, with their leaves below the chart and their alphas above it."""
+    positions = np.log(n_leaves)
+    least_distance = np.ptp(positions) / 8
+    shown: list[int] = []
+    for index in np.argsort(positions).tolist():
+        if not shown or positions[index] - positions[shown[-1]] > least_distance:
+            shown.append(index)
+    ax.set(xscale="log", xlabel="leaves")
+    ax.set_xticks(n_leaves[shown], [str(count) for count in n_leaves[shown]])
+    ax.set_xticks([], minor=True)
+    top = ax.secondary_xaxis("top")
+    top.set_xticks(n_leaves[shown], [_show_alpha(alpha) for alpha in alphas[shown]], fontsize="small")
+    top.set_xticks([], minor=True)
+    top.set_xlabel("alpha")
+
+
+def _show_alpha(alpha: float) -> str:
+    """The least positive float stands for an alpha that removes only the splits without gain."""
+    return f"{alpha:.2g}" if alpha > np.finfo(float).tiny else "0"

@@ -12,6 +12,8 @@ from .._plugins.pruner import Pruner, PruningContext
 from ._resampling import folds
 from ._subtree_scores import scores_by_alpha
 
+_REGRESSION_LOSSES = {"absolute_error": "mean absolute error", "poisson": "mean Poisson deviance"}
+
 
 class CostComplexityCV(Pruner):
     """Chooses among the weakest-link subtrees by cross-validation, growing one tree per fold.
@@ -68,8 +70,24 @@ class CostComplexityCV(Pruner):
             n_leaves=n_leaves.astype(np.intp),
             mean_score=mean,
             std_error=error,
+            score_name=self._score_name(context),
+            is_negated_loss=self.scoring is None,
         )
         return pruned_at(tree, alphas[chosen], context._costs) if alphas[chosen] > 0 else tree
+
+    def _score_name(self, context: PruningContext) -> str:
+        """The scorer's name, or that of the loss whose negative is the default score."""
+        if isinstance(self.scoring, str):
+            return self.scoring
+        if self.scoring is not None:
+            return getattr(self.scoring, "__name__", None) or repr(self.scoring)
+        if context._costs is not None:
+            return "expected cost"
+        if context._own_loss is not None:
+            return f"loss of {type(context._own_loss.criterion).__name__}"
+        if context.task == "classification":
+            return "Brier score"
+        return _REGRESSION_LOSSES.get(context._criterion, "mean squared error")
 
 
 def effective_alphas(alphas: Any, has_idle_splits: bool) -> Any:
