@@ -149,3 +149,12 @@ def test_several_outputs_are_refused():
     X, y = rare(n=200)
     with pytest.raises(ValueError, match="one column"):
         DecisionTreeClassifier(cost_matrix=MISS).fit(X, np.column_stack([y, y]))
+
+
+def test_one_huge_cost_leaves_the_other_decisions_alone():
+    X = [[0], [1], [2]]
+    assert DecisionTreeClassifier(cost_matrix={(0, 2): 1e13}).fit(X, [0, 1, 2]).predict(X).tolist() == [
+        0,
+        1,
+        2,
+    ]

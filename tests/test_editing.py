@@ -239,3 +239,37 @@ def test_bad_labels_and_models_are_refused():
         leaf_table(DecisionTreeRegressor().fit(X, VALUES), X, VALUES, label=1)
     with pytest.raises(TypeError, match="single"):
         with_split(dtree_rs.RandomForestClassifier(2).fit(X, Y), 0, "age", X, Y)
+
+
+def test_given_thresholds_divide_bins_and_leave_the_others():
+    x = np.column_stack([np.arange(100.0), np.arange(100) % 2])
+    y = (x[:, 0] > 42) + x[:, 1] * x[:, 0] / 50
+    first = with_split(
+        DecisionTreeRegressor(max_bins=4, monotonic_cst=[1, 0]).fit(x, y), 0, 0, x, y, threshold=10
+    )
+    second = with_split(first, 1, 1, x, y).tree_
+    assert second.n_node_samples[:3].tolist() == [100, 11, 6]
+    assert set(second.threshold[second.feature == 0]) <= {10, 24.5, 49.5, 74.5}
+
+
+def test_new_targets_for_the_same_rows_describe_every_node():
+    x, y = np.arange(8.0)[:, None], np.repeat([0.0, 1], 4)
+    assert with_split(DecisionTreeRegressor().fit(x, y), 2, 0, x, y + 100).predict(x).tolist() == list(
+        y + 100
+    )
+    with pytest.raises(ValueError, match="needs the training data"):
+        with_split(DecisionTreeRegressor(monotonic_cst=[1]).fit(x, y), 2, 0, x, y + 100)
+
+
+@pytest.mark.parametrize("feature", ["age", "kids"])
+def test_an_edit_under_a_hold_out_changes_no_other_leaf(feature):
+    tree = DecisionTreeRegressor(max_depth=4, pruning="reduced_error", monotonic_cst={"since": 1}).fit(
+        X, VALUES
+    )
+    outside = X[tree.decision_path(X).toarray()[:, 1] == 0]
+    assert (with_split(tree, 1, feature, X, VALUES).predict(outside) == tree.predict(outside)).all()
+
+
+def test_a_misspelt_label_is_not_counted_as_another_class():
+    with pytest.raises(ValueError, match="not fitted on"):
+        leaf_table(DecisionTreeClassifier().fit(X, Y), X, np.where(Y == "top", "Top!", Y))

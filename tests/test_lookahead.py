@@ -198,3 +198,9 @@ def test_progress_moves_before_any_row_reaches_a_leaf(monkeypatch):
     X, y, _ = problem(0, "gini", 30_000)
     DecisionTreeClassifier(max_depth=3, lookahead=8, stopping=slowly, verbose=1).fit(X, y)
     assert reported == sorted(reported) and 0 < reported[-1] <= len(y)
+
+
+@pytest.mark.parametrize("unit", [2.0**-600, 2.0**600])
+def test_the_unit_of_the_targets_does_not_matter(unit):
+    X, y = exclusive_or()
+    assert (DecisionTreeRegressor(max_depth=2, lookahead=8).fit(X, y * unit).predict(X) == y * unit).all()

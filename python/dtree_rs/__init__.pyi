@@ -32,8 +32,10 @@ from ._export.leaf_table import leaf_table as leaf_table
 from ._export.onnx import to_onnx as to_onnx
 from ._export.plot_tree import plot_tree as plot_tree
 from ._export.rules import export_rules as export_rules
+from ._export.shap import shap_values as shap_values
 from ._export.sklearn import to_sklearn as to_sklearn
 from ._export.sql import export_sql as export_sql
+from ._export.svg import export_svg as export_svg
 from ._export.text import export_text as export_text
 from ._model.files import load as load
 from ._model.files import save as save

@@ -1,6 +1,8 @@
 """From the cut that a user names, and from a fitted tree's own splits, to the engine's `GivenSplit`."""
 
 from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -40,7 +42,7 @@ def read_cut(schema: Schema, feature: int, threshold: Any, categories: Any) -> G
 
 def _read_threshold(schema: Schema, feature: int, threshold: Any) -> float:
     about = schema.feature(feature)
-    is_number = isinstance(threshold, int | float | np.number)
+    is_number = isinstance(threshold, Real | Decimal | np.bool_)
     is_plain = about.levels is None and about.kind not in TIME_KINDS
     if np.ndim(threshold) or is_null(threshold) or (is_plain and not is_number):
         raise ValueError(f"The threshold {threshold!r} is no value of {schema.name(feature)!r}.")

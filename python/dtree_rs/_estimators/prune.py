@@ -60,8 +60,8 @@ def prune(
         if isinstance(nodes, str) or not isinstance(nodes, Iterable):
             checks.refuse("nodes", nodes, "a list of node numbers")
         return est._edited(tree.collapse([tree._checked_node(node) for node in nodes]))
-    if X is None:
-        raise ValueError("prune needs validation data X and y, or the nodes to turn into leaves.")
+    if X is None or y is None:
+        raise ValueError("prune needs validation data X and y, or nodes=[...] to turn into leaves.")
     rows = NewRows.read(est, X, y, sample_weight, side_data)
     context = PruningContext(rows.x, rows.targets, rows.weights, _own_loss=rows.own_loss, _costs=costs)
     if isinstance(method, str) and method == "ccp":

@@ -1,7 +1,7 @@
 """Overruling one split of a fitted tree."""
 
-from dataclasses import replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -45,7 +45,8 @@ def with_split(
     feature : str or int
         The feature's name or index.
     X : array-like, sparse matrix or table
-        The training rows. Given others, every node takes its value and counts from those.
+        The training rows. If the node finds other rows or targets here, every node takes its value and
+        counts from these.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         Each row's label or target value.
     threshold : number, time or ordered level, optional
@@ -89,19 +90,28 @@ def with_split(
     if (n_targets := training.targets.y.shape[1]) != getattr(est, "_n_targets", n_targets):
         raise ValueError(f"y has {n_targets} columns, but the tree has {est._n_targets} outputs.")
     path = splits_above(old, node)
-    edit = _Edit(old.collapse([node]), path, cut)
-    tree = _regrow(est, edit, training, edit.settings(settings), node)
-    result = est._edited(tree)
-    if _describes(tree, training):
+    edit = _Edit(node, old.collapse([node]), path, cut)
+    subtree = _regrow(est, edit, training, edit.settings(settings))
+    result = est._edited(edit.grafted(subtree))
+    if node == 0 or edit.agrees_with(subtree):
         return result
+    if settings.monotonic:
+        raise ValueError(
+            f"Node {node} holds other rows, targets or weights than in training. Under monotonic_cst the "
+            "rest of the tree cannot take its values from these, so with_split needs the training data."
+        )
     return refit_leaves(result, X, y, sample_weight, side_data)
 
 
+@dataclass
 class _Edit:
-    """The tree without the old split, the `path` of splits that leads to its node, and the new `cut`."""
+    """The tree without the node's old split, the `path` of splits that leads there, and the new `cut`."""
 
-    def __init__(self, rest: Tree, path: list[GivenSplit], cut: GivenSplit) -> None:
-        self.rest, self.path, self.cut = rest, path, cut
+    node: int
+    """Its number in the old tree."""
+    rest: Tree
+    path: list[GivenSplit]
+    cut: GivenSplit
 
     def settings(self, settings: Settings) -> Settings:
         """For a tree that has only the path, the cut, and what grows below it."""
@@ -127,28 +137,46 @@ class _Edit:
             return None
         return tree._with(tree._core.subtree(node))
 
+    @property
+    def leaf(self) -> int:
+        """The edited node in `rest`."""
+        return cast(int, self.find(self.rest))
+
     def grafted(self, subtree: Tree) -> Tree:
-        leaf = self.find(self.rest)
-        assert leaf is not None
-        return subtree._with(self.rest._core.graft([(leaf, subtree._core)]).subtree(0))
+        return subtree._with(self.rest._core.graft([(self.leaf, subtree._core)]).subtree(0))
+
+    def agrees_with(self, subtree: Tree) -> bool:
+        """Whether a subtree grew on the rows that the old node had, as far as their figures show."""
+        old, new = (
+            np.r_[tree.n_node_samples[node], tree.weighted_n_node_samples[node], tree._values[node]]
+            for tree, node in ((self.rest, self.leaf), (subtree, 0))
+        )
+        return np.allclose(old, new, rtol=1e-9, atol=0)
 
 
-def _regrow(est: SingleTree, edit: _Edit, training: Training, settings: Settings, node: int) -> Tree:
+def _regrow(est: SingleTree, edit: _Edit, training: Training, settings: Settings) -> Tree:
+    """The new subtree of the edited node."""
     trainer = training.trainer(settings, est.stopping)
     guided = est._grow(training, trainer, again=True)
     grown = edit.subtree(guided)
     if grown is None:
-        raise ValueError(_why_not(edit, guided, settings, node))
+        raise ValueError(_why_not(edit, guided, settings))
+    unpruned = [grown]
 
     def grow(rows: Array | None) -> Tree:
         own = grown if rows is None else edit.subtree(est._grow(training, trainer, True, rows))
-        return grown._with(edit.rest._core) if own is None else edit.grafted(own)
+        if own is None:
+            return grown._with(edit.rest._core)
+        unpruned.append(own)
+        return edit.grafted(own)
 
     # The pruner sees the whole tree, but only what it does below the new split is kept.
     pruned = edit.subtree(_prune(est, *est._start_pruning(training, settings, grow)))
-    if pruned is None or (pruned._test(0)[:2] != grown._test(0)[:2] and not np.isnan(grown.threshold[0])):
-        pruned = grown.collapse(grown.children(0))
-    return edit.grafted(pruned)
+    if pruned is not None and edit.cut.threshold in (None, pruned.threshold[0]):
+        return pruned
+    # A pruner may have grown the old tree on only some of the rows.
+    own = next(filter(edit.agrees_with, unpruned), grown)
+    return own.collapse(own.children(0))
 
 
 def _prune(est: SingleTree, tree: Tree, context: PruningContext) -> Tree:
@@ -161,10 +189,12 @@ def _prune(est: SingleTree, tree: Tree, context: PruningContext) -> Tree:
     return pruned_at(tree, alpha, context._costs) if alpha > 0 else tree
 
 
-def _why_not(edit: _Edit, guided: Tree, settings: Settings, node: int) -> str:
-    reached = edit.find(guided)
-    if reached is None or not guided.n_node_samples[reached]:
-        return f"No row of X reaches node {node}, or none takes the other branch of a split above it."
+def _why_not(edit: _Edit, guided: Tree, settings: Settings) -> str:
+    node, reached = edit.node, edit.find(guided)
+    if reached is None:
+        return f"The rows of X all take one branch of a split above node {node}. Pass the training rows."
+    if not guided.n_node_samples[reached]:
+        return f"No row of X reaches node {node}."
     cut, name = edit.cut, guided._schema.name(edit.cut.feature)
     if cut.threshold is None and cut.left_codes is None:
         causes = ["it has one value there", "no cut respects min_samples_leaf and min_weight_fraction_leaf"]
@@ -176,17 +206,3 @@ def _why_not(edit: _Edit, guided: Tree, settings: Settings, node: int) -> str:
         causes.append("the criterion vetoes it")
     rows = f"the {guided.n_node_samples[reached]} row(s) at node {node}"
     return f"{name!r} cannot split {rows}: {', or '.join(causes)}."
-
-
-def _describes(tree: Tree, training: Training) -> bool:
-    """Whether these are the rows that the tree's nodes count."""
-    if tree._spreads:
-        counts, expected = np.array([training.x.shape[0]]), tree.n_node_samples[:1]
-    else:
-        is_leaf = tree.feature < 0
-        counts = np.bincount(tree._core.apply(training.x, 1), minlength=tree.node_count)[is_leaf]
-        expected = tree.n_node_samples[is_leaf]
-    weight = training.x.shape[0] if training.weights is None else training.weights.sum()
-    return np.array_equal(counts, expected) and bool(
-        np.isclose(weight, tree.weighted_n_node_samples[0], 1e-9, 0)
-    )

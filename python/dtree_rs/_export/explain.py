@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._model.model import as_model
 from .view import View
 
 
@@ -16,7 +17,7 @@ def explain(model: Any, X: Any) -> list[dict[str, Any]]:
     Parameters
     ----------
     model : estimator or Model
-        A fitted single tree.
+        A fitted single tree. `shap_values` explains ensembles too.
     X : array-like, sparse matrix or table
         The rows. Named columns are matched by name, and others by position.
 
@@ -29,6 +30,11 @@ def explain(model: Any, X: Any) -> list[dict[str, Any]]:
         baseline and the contributions add up to the value: a number for one regression output, or else a list
         with one entry for each class or output.
     """
+    if as_model(model).is_ensemble:
+        raise ValueError(
+            "explain follows the path through a single tree. For an ensemble, use shap_values(model, X), "
+            "or pass one of its estimators_."
+        )
     view = View(model)
     x, values = view.schema.encode(X), view.tree._values
     parents = view.tree._core.parents().tolist()

@@ -76,8 +76,10 @@ def leaf_table(
         if view.is_classifier:
             low, high = _wilson(observed, size)
         else:
-            variance = ends.sum(ends.weights * (outcomes - observed[ends.nodes]) ** 2) / weight
-            margin = stdtrit(size - 1, _UPPER_TAIL) * np.sqrt(variance / (size - 1))
+            errors = outcomes - observed[ends.nodes]
+            unit = np.abs(errors).max() or 1
+            variance = ends.sum(ends.weights * (errors / unit) ** 2) / weight
+            margin = stdtrit(size - 1, _UPPER_TAIL) * unit * np.sqrt(variance / (size - 1))
             low, high = observed - margin, observed + margin
 
         rules = dict(rule_texts(view, set(np.flatnonzero((tree.feature < 0) | (counts > 0)).tolist())))
@@ -110,7 +112,8 @@ def _read_outcomes(view: View, y: Any, n_rows: int, label: int) -> Floats:
     if view.model.classes is None:
         return targets.read_values(columns).y[:, 0]
     truth, is_known = targets.match_classes(columns, view.model.classes)
-    return (is_known & (truth.y[:, 0] == label)).astype(np.float64)
+    targets.refuse_unknown(is_known)
+    return (truth.y[:, 0] == label).astype(np.float64)
 
 
 @dataclass

@@ -9,7 +9,7 @@ from .._input.types import Array, Floats
 from .tree import Tree
 
 _TIE = 1e-12
-"""Expected costs are tied when they differ by less than this share of the greatest cost."""
+"""Expected costs are tied when they differ by less than this share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +41,8 @@ class Costs:
 
     def cheapest(self, shares: Floats) -> Array:
         """For each row of class shares, the first class of least expected cost."""
-        costs = self.of_errors
-        expected = shares @ costs
-        is_tied = expected <= expected.min(axis=1, keepdims=True) + _TIE * costs.max()
+        expected = shares @ self.of_errors
+        is_tied = expected <= expected.min(axis=1, keepdims=True) * (1 + _TIE)
         return is_tied.argmax(axis=1)
 
     def priced(self, tree: Tree) -> Tree:

@@ -174,6 +174,14 @@ impl Ensemble {
         })
     }
 
+    /// The SHAP values as rows by features by sums, and the sums' base values.
+    fn shap_values<'py>(&self, x: &Bound<'py, PyAny>, threads: usize) -> PyResult<[Array<'py, f64>; 2]> {
+        let features = Features::new(x)?;
+        let matrix = features.matrix();
+        let shap = detached(x.py(), threads, |runtime| self.core()?.shap_values(matrix, runtime))?;
+        Ok([shap.values, shap.base_values].map(|values| values.into_pyarray(x.py())))
+    }
+
     fn apply<'py>(&self, x: &Bound<'py, PyAny>, threads: usize) -> PyResult<Array<'py, i64>> {
         predicting(x, threads, self.trees.len(), |matrix, runtime| self.core()?.apply(matrix, runtime))
     }

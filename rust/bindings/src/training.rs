@@ -168,12 +168,8 @@ impl Trainer {
         let features = Features::new(x)?;
         let matrix = features.matrix();
         let data = recipe.run(x.py(), None, |params, runtime| {
-            let Settings { max_bins, given, .. } = &recipe.settings;
-            // A threshold that the caller gives may lie inside a bin.
-            let unbinned =
-                given.last().filter(|last| last.threshold.is_some()).map(|last| last.feature as usize);
-            let options =
-                Options { n_levels, max_bins: *max_bins, unbinned, ..params.ranking(matrix.shape().1) };
+            let max_bins = recipe.settings.max_bins;
+            let options = Options { n_levels, max_bins, ..params.ranking(matrix.shape().1) };
             Dataset::new(matrix, &options, runtime)
         })?;
         Ok(Self { incomplete: data.incomplete(), data: RwLock::new(data), targets, recipe })

@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::grow::{SplitSelector, StoppingRule};
 use crate::stats::NodeValues;
 use crate::tuning::SPARSE_INDEX_RATIO;
-use crate::{GivenSplit, Objective, Result};
+use crate::{GivenCut, GivenSplit, Objective, Result};
 
 /// How categories split, where missing values go and how the winning feature is picked.
 #[derive(Clone, Copy, PartialEq)]
@@ -135,7 +135,19 @@ impl<'a> Params<'a> {
         let has_sums = self.objective.node_values() != NodeValues::Medians;
         let row_major = self.random_cuts && has_sums && self.max_features.saturating_mul(8) >= n_features;
         let sparse_index = self.max_features.saturating_mul(SPARSE_INDEX_RATIO) <= n_features;
-        Options { presort, row_major, sparse_index, distinct_values: self.is_c45(), ..Options::default() }
+        let mut options = Options {
+            presort,
+            row_major,
+            sparse_index,
+            distinct_values: self.is_c45(),
+            ..Options::default()
+        };
+        for split in &self.given {
+            if let GivenCut::Threshold { value, .. } = split.cut {
+                options.bin_edges.entry(split.feature as usize).or_default().push(value);
+            }
+        }
+        options
     }
 
     fn is_c45(&self) -> bool {

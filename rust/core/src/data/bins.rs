@@ -3,6 +3,14 @@
 use super::column::{Column, Scale};
 use crate::{Result, memory};
 
+/// How one feature's values are merged.
+#[derive(Clone, Copy)]
+pub struct Binning<'a> {
+    pub max_bins: usize,
+    /// A bin that would reach across one of these is divided there.
+    pub edges: &'a [f64],
+}
+
 /// A column's distinct values in order, with the rows that hold each.
 pub struct Distinct {
     values: Vec<f64>,
@@ -40,23 +48,26 @@ impl Distinct {
     }
 
     /// The column, and the rank of each index that [`Self::push`] gave.
-    pub fn into_column(self, max_bins: Option<usize>) -> Result<(Column, Vec<u32>)> {
+    pub fn into_column(self, binning: Option<Binning>) -> Result<(Column, Vec<u32>)> {
         let Self { mut values, ends, has_missing } = self;
         let n_values = values.len();
-        let Some(max_bins) = max_bins.filter(|&max_bins| max_bins < n_values) else {
+        let Some(Binning { max_bins, edges }) = binning.filter(|binning| binning.max_bins < n_values) else {
             values.shrink_to_fit();
             let ranks = memory::collected(0..n_values as u32 + 1)?;
             return Ok((Column::new(Scale::Table(values), n_values, has_missing), ranks));
         };
         let total = ends[n_values - 1];
-        let mut bins: Vec<[f64; 2]> = memory::reserved(max_bins)?;
+        let mut bins: Vec<[f64; 2]> = memory::reserved(max_bins + edges.len())?;
         let mut ranks = memory::reserved(n_values + 1)?;
-        let (mut goal, mut before) = (0, 0);
+        let (mut goal, mut before, mut n_left) = (0, 0, max_bins as u32);
         for (&value, &end) in values.iter().zip(&ends) {
             // A bin takes an equal share of the rows that are left, so a heavy value uses up one bin
             // only. A value belongs to the bin in which its middle row falls.
-            if bins.len() < max_bins && before + (end - before) / 2 >= goal {
-                goal = before + (total - before).div_ceil((max_bins - bins.len()) as u32);
+            if n_left > 0 && before + (end - before) / 2 >= goal {
+                goal = before + (total - before).div_ceil(n_left);
+                n_left -= 1;
+                bins.push([value; 2]);
+            } else if edges.iter().any(|edge| (bins[bins.len() - 1][1]..value).contains(edge)) {
                 bins.push([value; 2]);
             }
             let bin = bins.len() - 1;

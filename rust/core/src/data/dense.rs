@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayView2, s};
 
-use super::bins::Distinct;
+use super::bins::{Binning, Distinct};
 use super::column::{Column, Rank, Ranks, Scale, with_ranks};
 use super::matrix::Number;
 use super::radix::{self, Sorter};
@@ -72,21 +72,23 @@ fn rank_column<T: Number>(
         return Err(Error::Infinite(feature));
     }
     let categorical = options.n_levels(feature).is_some();
-    let max_bins = options.max_bins(feature);
+    let binning = options.binning(feature);
     let needs_table = categorical || options.distinct_values;
     let span = (survey.most - survey.least) as usize;
     let mut ranked = if survey.whole && span < COUNTED_RANGE.min(256.max(4 * values.len())) {
-        if span + usize::from(survey.missing) < 256 && !needs_table && max_bins.is_none_or(|bins| bins > span)
+        if span + usize::from(survey.missing) < 256
+            && !needs_table
+            && binning.is_none_or(|binning| binning.max_bins > span)
         {
             let ranks = memory::collected(values.iter().map(|value| survey.offset(*value) as u8))?;
             let column = Column::new(Scale::Offset(survey.least.into()), span + 1, survey.missing);
             Ranked { column, ranks: Ranks::U8(ranks), order: Vec::new() }
         } else {
-            by_counting(values, &survey, span, max_bins)?
+            by_counting(values, &survey, span, binning)?
         }
     } else {
-        let keys_suffice = survey.narrow && !needs_table && max_bins.is_none();
-        by_sorting(values, &survey, keys_suffice, max_bins, options.presort, sorter)?
+        let keys_suffice = survey.narrow && !needs_table && binning.is_none();
+        by_sorting(values, &survey, keys_suffice, binning, options.presort, sorter)?
     };
     ranked.column.n_levels = options.n_levels(feature);
     Ok(ranked)
@@ -140,14 +142,14 @@ fn by_counting<T: Number>(
     values: &[T],
     survey: &Survey,
     span: usize,
-    max_bins: Option<usize>,
+    binning: Option<Binning>,
 ) -> Result<Ranked> {
     let mut table: Vec<u32> = memory::zeroed(span + 2)?;
     let mut offsets = [0; TILE];
     for tile in values.chunks(TILE) {
         offsets.iter_mut().zip(tile).for_each(|(offset, value)| *offset = survey.offset(*value));
         // Only bins need the counts, and a plain store does not wait for the one before.
-        match max_bins {
+        match binning {
             Some(_) => staged(&offsets[..tile.len()], |offset| offset, |offset| table[offset as usize] += 1),
             None => staged(&offsets[..tile.len()], |offset| offset, |offset| table[offset as usize] = 1),
         }
@@ -157,7 +159,7 @@ fn by_counting<T: Number>(
         let value = if offset > span { f64::NAN } else { f64::from(survey.least) + offset as f64 };
         *slot = distinct.push(value, *slot);
     }
-    let (column, rank_of) = distinct.into_column(max_bins)?;
+    let (column, rank_of) = distinct.into_column(binning)?;
     table.iter_mut().for_each(|slot| *slot = rank_of[*slot as usize]);
     let mut ranks = Ranks::zeroed(values.len(), column.n_ranks)?;
     with_ranks!(&mut ranks, ranks => for (ranks, tile) in ranks.chunks_mut(TILE).zip(values.chunks(TILE)) {
@@ -172,7 +174,7 @@ fn by_sorting<T: Number>(
     values: &[T],
     survey: &Survey,
     keys_suffice: bool,
-    max_bins: Option<usize>,
+    binning: Option<Binning>,
     presort: bool,
     sorter: &mut Sorter,
 ) -> Result<Ranked> {
@@ -219,7 +221,7 @@ fn by_sorting<T: Number>(
     for item in items.iter_mut() {
         *item = radix::pack(distinct.push(value(*item), 1), *item as u32);
     }
-    let (mut column, rank_of) = distinct.into_column(max_bins)?;
+    let (mut column, rank_of) = distinct.into_column(binning)?;
     column.mostly_distinct = column.n_ranks > values.len() / 4 * 3;
     let mut ranks = Ranks::zeroed(values.len(), column.n_ranks)?;
     with_ranks!(&mut ranks, ranks => {

@@ -10,6 +10,9 @@ mod sketch;
 mod sparse;
 mod targets;
 
+use std::collections::BTreeMap;
+
+use bins::Binning;
 pub(crate) use column::{Column, Rank, Ranks, with_ranks};
 pub use matrix::{Matrix, Number, SparseRows};
 pub(crate) use row_major::BLOCK_FEATURES;
@@ -34,8 +37,8 @@ pub struct Options {
     pub n_levels: Vec<Option<usize>>,
     /// Merge each numeric feature's values into at most this many quantile bins.
     pub max_bins: Option<usize>,
-    /// A feature that keeps all its values in spite of `max_bins`.
-    pub unbinned: Option<usize>,
+    /// For some features, values that no bin may reach across.
+    pub bin_edges: BTreeMap<usize, Vec<f64>>,
     /// Keep the sorted order of features with many values. It pays when nodes search most features.
     pub presort: bool,
     /// Also keep ranks row by row. It pays when nodes draw a random cut of most features.
@@ -47,8 +50,9 @@ pub struct Options {
 }
 
 impl Options {
-    fn max_bins(&self, feature: usize) -> Option<usize> {
-        self.max_bins.filter(|_| self.n_levels(feature).is_none() && self.unbinned != Some(feature))
+    fn binning(&self, feature: usize) -> Option<Binning<'_>> {
+        let max_bins = self.max_bins.filter(|_| self.n_levels(feature).is_none())?;
+        Some(Binning { max_bins, edges: self.bin_edges.get(&feature).map_or(&[], Vec::as_slice) })
     }
 
     fn n_levels(&self, feature: usize) -> Option<usize> {

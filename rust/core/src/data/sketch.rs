@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use ndarray::ArrayView1;
 
-use super::bins::Distinct;
+use super::bins::{Binning, Distinct};
 use crate::error::ensure;
 use crate::{Result, memory};
 
@@ -75,7 +75,7 @@ impl Sketch {
         items
             .iter()
             .for_each(|&(value, count)| _ = distinct.push(value, (count as f64 * scale).ceil() as u32));
-        let column = distinct.into_column(Some(max_bins))?.0;
+        let column = distinct.into_column(Some(Binning { max_bins, edges: &[] }))?.0;
         Ok((1..column.n_values() as u32).map(|rank| column.midpoint(rank - 1, rank)).collect())
     }
 }

@@ -49,7 +49,7 @@ pub fn rank(
         listed.extend(negative.iter().map(|item| cell(&mut distinct, item)));
         let zero = (cells.len() < n_rows).then(|| distinct.push(0.0, (n_rows - cells.len()) as u32));
         listed.extend(rest.iter().map(|item| cell(&mut distinct, item)));
-        let (mut column, rank_of) = distinct.into_column(options.max_bins(feature))?;
+        let (mut column, rank_of) = distinct.into_column(options.binning(feature))?;
         column.n_levels = options.n_levels(feature);
         // In a full column any rank can play the part of zero.
         let zero = rank_of[zero.unwrap_or(0) as usize];

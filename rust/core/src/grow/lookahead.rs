@@ -21,7 +21,7 @@ use crate::{Result, memory};
 /// A node with less than this share of its workspace's rows is copied out before its trials.
 const LEAST_SHARE_IN_PLACE: f64 = 0.125;
 
-/// What a trial tree is judged by, in the caller's units of impurity times weight.
+/// What a trial tree is judged by, as impurity times weight.
 struct TrialCost {
     total: f64,
     /// That of the node as a leaf, which sets the scale of a tie.
@@ -145,13 +145,15 @@ impl<'a> Grower<'a> {
             let weights = memory::collected(nodes.iter().map(|node| node.weight))?;
             costs = impurities(plan.criterion.batched(), Batch::from_rows(&self.arrays.values, weights)?)?;
         }
-        let of_leaf = plan.params.lookahead.ccp_alpha * plan.total_weight;
+        let alpha = plan.params.lookahead.ccp_alpha;
+        let of_leaf =
+            if alpha > 0.0 { alpha / self.units.impurity(plan, 1.0) * plan.total_weight } else { 0.0 };
         for (cost, node) in costs.iter_mut().zip(nodes) {
-            *cost = self.units.impurity(plan, *cost * node.weight) + of_leaf;
+            *cost = *cost * node.weight + of_leaf;
         }
         let of_node = costs[0];
         let mut paid: Vec<f64> = memory::zeroed(nodes.len())?;
-        charges.iter().for_each(|charge| paid[charge.id] = self.units.impurity(plan, charge.amount));
+        charges.iter().for_each(|charge| paid[charge.id] = charge.amount);
         for id in (0..nodes.len()).rev().filter(|&id| !nodes[id].is_leaf()) {
             let below: f64 = self.arrays.children_of(id).iter().map(|&child| costs[child as usize]).sum();
             let with_split = below + paid[id];

@@ -62,8 +62,8 @@ impl<'a> CheckedRows<'a> {
         work: impl Fn(&CheckedRows, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
         let Shape { n_features, n_trees, width } = shape;
-        let (n_rows, given) = matrix.shape();
-        ensure!(given == n_features, "X has {given} features, but the model expects {n_features}");
+        check_width(matrix, n_features)?;
+        let n_rows = matrix.shape().0;
         let mut out = memory::zeroed(n_rows.saturating_mul(width))?;
         let block_rows = if n_trees == 1 {
             BLOCK
@@ -97,11 +97,7 @@ impl<'a> CheckedRows<'a> {
     }
 
     fn new(matrix: Matrix<'a>, rows: Range<usize>, n_trees: usize, runtime: &'a Runtime<'a>) -> Result<Self> {
-        let has_missing = match matrix {
-            Matrix::F32(view) => has_missing(view.slice(s![rows.clone(), ..]), runtime)?,
-            Matrix::F64(view) => has_missing(view.slice(s![rows.clone(), ..]), runtime)?,
-            Matrix::U8(_) | Matrix::Sparse(_) => false,
-        };
+        let has_missing = has_missing_in(matrix, rows.clone(), runtime)?;
         let sparse_blocks = match matrix {
             Matrix::Sparse(sparse) if rows.len() >= ROUTED_TOGETHER => {
                 SparseBlocks::new(sparse, rows.clone(), matrix.shape().1, n_trees)?
@@ -217,6 +213,26 @@ fn nodes_of<'a, F: Threshold>(
         drop(cell.set(PredictorNodes::new(tree)?));
     }
     Ok(cell.get().and_then(Option::as_ref))
+}
+
+fn check_width(matrix: Matrix, n_features: usize) -> Result<()> {
+    let given = matrix.shape().1;
+    ensure!(given == n_features, "X has {given} features, but the model expects {n_features}");
+    Ok(())
+}
+
+/// The checks of [`CheckedRows`], for all rows at once.
+pub fn check_rows(matrix: Matrix, n_features: usize, runtime: &Runtime) -> Result<()> {
+    check_width(matrix, n_features)?;
+    has_missing_in(matrix, 0..matrix.shape().0, runtime).map(drop)
+}
+
+fn has_missing_in(matrix: Matrix, rows: Range<usize>, runtime: &Runtime) -> Result<bool> {
+    match matrix {
+        Matrix::F32(view) => has_missing(view.slice(s![rows, ..]), runtime),
+        Matrix::F64(view) => has_missing(view.slice(s![rows, ..]), runtime),
+        Matrix::U8(_) | Matrix::Sparse(_) => Ok(false),
+    }
 }
 
 /// Whether any value is missing. Fails on infinity.

@@ -13,9 +13,9 @@ pub struct EnsembleCache(OnceLock<Option<ShallowTrees>>);
 
 /// Tree `i`, times `rates[i]`, adds its values to group `i % n_groups` of a row's sums.
 pub struct Ensemble<'a> {
-    trees: Vec<&'a Tree>,
-    rates: &'a [f64],
-    n_groups: usize,
+    pub(super) trees: Vec<&'a Tree>,
+    pub(super) rates: &'a [f64],
+    pub(super) n_groups: usize,
 }
 
 impl<'a> Ensemble<'a> {

@@ -6,6 +6,7 @@ mod narrowed;
 mod nodes;
 mod paths;
 mod shallow;
+mod shap;
 mod single;
 mod sparse;
 #[cfg(test)]
@@ -14,3 +15,4 @@ mod tests;
 pub(crate) use block::Predictors;
 pub use ensemble::{Ensemble, EnsembleCache};
 pub use paths::Paths;
+pub use shap::ShapValues;
