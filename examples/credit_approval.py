@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
@@ -33,8 +32,7 @@ def main() -> None:
     print(dtree_rs.export_sql(tree, "postgres"))
     print([step["condition"] for step in dtree_rs.explain(tree, X[:1])[0]["steps"]])
     Path("credit.html").write_text(dtree_rs.export_html(tree, X, y), encoding="utf-8")
-    dtree_rs.plot_tree(tree, filled=True, rounded=True, impurity=False)
-    plt.savefig("credit.png", dpi=90)
+    Path("credit.svg").write_text(dtree_rs.export_svg(tree), encoding="utf-8")
     dtree_rs.save(tree, "credit.dtree")
 
 
