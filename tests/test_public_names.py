@@ -14,11 +14,24 @@ from sklearn.base import BaseEstimator
 
 import dtree_rs
 
-MODULES = [dtree_rs, dtree_rs.criteria, dtree_rs.pruning, dtree_rs.stopping, dtree_rs.testing]
+MODULES = [
+    dtree_rs,
+    dtree_rs.criteria,
+    dtree_rs.losses,
+    dtree_rs.pruning,
+    dtree_rs.stopping,
+    dtree_rs.testing,
+]
 PUBLIC = [getattr(module, name) for module in MODULES for name in module.__all__]
 CLASSES = [one for one in PUBLIC if inspect.isclass(one)]
 ESTIMATORS = [one for one in CLASSES if issubclass(one, BaseEstimator)]
-OPTIONS_THAT_ADD_ATTRIBUTES = {"pruning": "ccp_cv", "bootstrap": True, "oob_score": True, "subsample": 0.5}
+OPTIONS_THAT_ADD_ATTRIBUTES = {
+    "pruning": "ccp_cv",
+    "bootstrap": True,
+    "oob_score": True,
+    "subsample": 0.5,
+    "n_iter_no_change": 2,
+}
 METHODS_THAT_IMPORT_LATE = {"__reduce__", "_repr_svg_"}
 
 
@@ -51,7 +64,8 @@ def parameters(thing):
 def test_classes_describe_their_parameters(cls):
     assert cls.__doc__
     if hasattr(cls, "__dataclass_fields__"):
-        assert described(cls, "Attributes") == parameters(cls)
+        properties = [name for name, one in vars(cls).items() if isinstance(one, property) and name[0] != "_"]
+        assert described(cls, "Attributes") == parameters(cls) + properties
     elif cls is not dtree_rs.Tree:  # Only the package constructs trees.
         assert described(cls, "Parameters") == parameters(cls)
 

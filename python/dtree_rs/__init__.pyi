@@ -1,6 +1,7 @@
 # The one list of public names: type checkers read it, and so does __init__.py when it is imported.
 
 from . import criteria as criteria
+from . import losses as losses
 from . import pruning as pruning
 from . import spark as spark
 from . import stopping as stopping
@@ -44,6 +45,7 @@ from ._model.tree import Tree as Tree
 from ._plugins.compiled import compiled as compiled
 from ._plugins.criterion import Criterion as Criterion
 from ._plugins.hooks import hookimpl as hookimpl
+from ._plugins.loss import Loss as Loss
 from ._plugins.pruner import Pruner as Pruner
 from ._plugins.stopping_rule import StoppingRule as StoppingRule
 

@@ -1,4 +1,4 @@
-"""The built-in criteria, stopping rules and pruners, registered like any other plugin.
+"""The built-in criteria, stopping rules, pruners and losses, registered like any other plugin.
 
 Whatever looks a name up takes the function for that from here, so that these are always among the names.
 """
@@ -6,14 +6,15 @@ Whatever looks a name up takes the function for that from here, so that these ar
 import sys
 from typing import Any
 
-from . import criteria, pruning, stopping
+from . import criteria, losses, pruning, stopping
+from ._plugins.gradients import as_loss
 from ._plugins.hooks import hookimpl
 from ._plugins.pruner import as_pruner
 from ._plugins.registry import available, provide_builtins, register, unregister
 from ._plugins.scoring import as_criterion
 from ._plugins.stopping import as_rules
 
-__all__ = ["as_criterion", "as_pruner", "as_rules", "available", "register", "unregister"]
+__all__ = ["as_criterion", "as_loss", "as_pruner", "as_rules", "available", "register", "unregister"]
 
 
 @hookimpl
@@ -45,6 +46,20 @@ def dtree_pruners() -> dict[str, Any]:
         "pessimistic": pruning.Pessimistic(),
         "minimum_error": pruning.MinimumError(),
         "error_based": pruning.ErrorBased(),
+    }
+
+
+@hookimpl
+def dtree_losses() -> dict[str, Any]:
+    return {
+        "squared_error": losses.SquaredError(),
+        "absolute_error": losses.AbsoluteError(),
+        "huber": losses.Huber(),
+        "quantile": losses.Quantile(),
+        "poisson": losses.Poisson(),
+        "gamma": losses.Gamma(),
+        "log_loss": losses.LogLoss(),
+        "exponential": losses.Exponential(),
     }
 
 

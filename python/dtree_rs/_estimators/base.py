@@ -14,7 +14,14 @@ from .._input.weights import read_weights
 from .._model.model import Model
 from .new_rows import NewRows
 
-_AS_BEFORE = {"category_penalty": 0.0, "lookahead": 0, "cost_matrix": None}
+_AS_BEFORE = {
+    "category_penalty": 0.0,
+    "lookahead": 0,
+    "cost_matrix": None,
+    "monotonic_cst": None,
+    "interaction_cst": None,
+    "class_weight": None,
+}
 """Parameters that a pickle may lack, each with the value that gives the results of its release."""
 
 

@@ -1,13 +1,15 @@
 """Gradient boosting."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
-from .._input import checks
 from .._input.types import Array, Floats
+from .._plugins.loss import Loss
 from .base import Classifier, Regressor
 from .boosting_base import Boosted
 from .docstrings import documented
+from .objective import Objective
+from .training import Training
 
 
 @documented
@@ -21,7 +23,7 @@ class GradientBoostingClassifier(Boosted, Classifier):
     def __init__(
         self,
         *,
-        loss: Literal["log_loss", "exponential"] = "log_loss",
+        loss: str | Loss | Callable[..., Any] = "log_loss",
         learning_rate: float = 0.1,
         n_estimators: int = 100,
         subsample: float = 1.0,
@@ -42,6 +44,9 @@ class GradientBoostingClassifier(Boosted, Classifier):
         ccp_alpha: float = 0.0,
         second_order: bool = False,
         l2_regularization: float = 0.0,
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        class_weight: Any = None,
         stopping: Any = None,
         categorical_features: Any = "from_dtype",
         category_penalty: float = 1.0,
@@ -50,17 +55,8 @@ class GradientBoostingClassifier(Boosted, Classifier):
     ) -> None:
         self._keep(locals())
 
-    def _loss(self, n_classes: list[int]) -> tuple[str, str, float]:
-        loss = checks.choice("loss", self.loss, ("log_loss", "exponential"))
-        if n_classes[0] < 2:
-            raise ValueError("y contains 1 class, while a minimum of 2 classes are required.")
-        if loss == "log_loss":
-            return ("binomial", "logit", 0.0) if n_classes[0] == 2 else ("multinomial", "softmax", 0.0)
-        if n_classes[0] > 2:
-            raise ValueError(
-                f"loss='exponential' is only suitable for two classes, but y has {n_classes[0]}."
-            )
-        return loss, "half logit", 0.0
+    def _objective(self, training: Training) -> Objective:
+        return Objective.for_classes(self.loss, training.targets.n_classes[0])
 
     def decision_function(self, X: Any) -> Floats:
         """The raw scores, from which the probabilities follow.
@@ -131,13 +127,14 @@ def _flat(scores: Floats) -> Floats:
 class GradientBoostingRegressor(Boosted, Regressor):
     """Gradient boosting for numbers.
 
-    Each stage fits a regression tree to the gradients of the loss, and adds its values to the prediction.
+    Each stage fits a regression tree to the gradients of the loss, and adds its values to the raw score:
+    the prediction, or its logarithm for counts and amounts.
     """
 
     def __init__(
         self,
         *,
-        loss: Literal["squared_error", "absolute_error", "huber", "quantile"] = "squared_error",
+        loss: str | Loss | Callable[..., Any] = "squared_error",
         learning_rate: float = 0.1,
         n_estimators: int = 100,
         subsample: float = 1.0,
@@ -159,6 +156,8 @@ class GradientBoostingRegressor(Boosted, Regressor):
         ccp_alpha: float = 0.0,
         second_order: bool = False,
         l2_regularization: float = 0.0,
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
         stopping: Any = None,
         categorical_features: Any = "from_dtype",
         category_penalty: float = 1.0,
@@ -167,9 +166,8 @@ class GradientBoostingRegressor(Boosted, Regressor):
     ) -> None:
         self._keep(locals())
 
-    def _loss(self, n_classes: list[int]) -> tuple[str, str, float]:
-        loss = checks.choice("loss", self.loss, ("squared_error", "absolute_error", "huber", "quantile"))
-        return loss, "identity", checks.real("alpha", self.alpha, 0, 1, "()")
+    def _objective(self, training: Training) -> Objective:
+        return Objective.for_numbers(self.loss, self.alpha)
 
     def apply(self, X: Any) -> Array:
         """The leaf that each row reaches in each stage.

@@ -41,10 +41,16 @@ PARAMETERS = {
     "category_penalty": """float
         Scales the charge on splits of an unordered column with more than 10 levels, which offsets what so
         many levels gain by chance. 0 charges nothing.""",
+    "Boosted.category_penalty": """float
+        Scales the charge on splits of an unordered column with more than 10 levels, which offsets what so
+        many levels gain by chance. Trees also cut a cross-fitted order of such levels. 0 turns both off.""",
     "monotonic_cst": """array-like of shape (n_features,), dict or None
         For each feature, 1 if the prediction may only rise with it, -1 if it may only fall, and 0 for no
         constraint. A dict gives these by column name. It needs ordered features and one output. A
         classifier must have two classes, and the probability of the second is constrained.""",
+    "interaction_cst": """{"pairwise", "no_interactions"}, list of groups of features, or None
+        Which features one path of a tree may split on: any two, only one, or those within one group. A group
+        holds names or indices, and the features that none names form one more.""",
     # The limits of growth.
     "max_depth": """int or None
         The most splits on any path from the root to a leaf. None sets no limit.""",
@@ -77,6 +83,9 @@ PARAMETERS = {
     "class_weight": """dict, list of dict, "balanced" or None
         A factor on each row's weight, by its class: a dict from label to factor, or one for each output.
         "balanced" makes the factors inverse to the classes' frequencies.""",
+    "Boosted.class_weight": """dict, "balanced" or None
+        A factor on each row's weight, by its class: a dict from label to factor. "balanced" makes the factors
+        inverse to the classes' frequencies. The probabilities are then those of the weighted data.""",
     "cost_matrix": """array-like of shape (n_classes, n_classes), dict or None
         What each prediction costs, as `[true][predicted]` in the order of `classes_`, or as a dict by pairs
         of labels in which any other error costs 1. It guides growth and pruning, and `predict` gives the
@@ -103,10 +112,13 @@ PARAMETERS = {
     "oob_score": """bool or callable
         Whether to score each row by the trees that did not draw it. A function `(y_true, y_pred)` replaces
         accuracy or R² as the score. It needs `bootstrap`.""",
-    "Classifier.loss": """{"log_loss", "exponential"}
-        What the stages minimise. The exponential loss is AdaBoost's, and needs two classes.""",
-    "Regressor.loss": """{"squared_error", "absolute_error", "huber", "quantile"}
-        What the stages minimise. The Huber and quantile losses take their level from `alpha`.""",
+    "Classifier.loss": """str, Loss or callable
+        What the stages minimise: "log_loss"; or for two classes "exponential" (AdaBoost's), a name that a
+        plugin provides, or the plugin itself. A function is taken as `Loss.gradients` of the log-odds.""",
+    "Regressor.loss": """str, Loss or callable
+        What the stages minimise: "squared_error", "absolute_error", "huber" or "quantile" (which take their
+        level from `alpha`), "poisson" for counts, "gamma" for positive amounts, a name that a plugin
+        provides, or the plugin itself. A function is taken as `Loss.gradients` of the prediction.""",
     "alpha": """float
         Between 0 and 1: the quantile to predict under the quantile loss, or the quantile of the absolute
         residuals beyond which the Huber loss is linear.""",
@@ -119,10 +131,10 @@ PARAMETERS = {
         best constant. A model that starts from an estimator can be pickled, but `save` and `to_onnx`
         refuse it.""",
     "n_iter_no_change": """int or None
-        Stops the fit once the loss on held-out rows has not improved over this many stages. None holds out
-        no rows and fits every stage.""",
+        Stops the fit once the loss on `X_val`, or else on held-out rows, has not improved over this many
+        stages. With `X_val` the model ends at its best stage. None fits every stage on all rows.""",
     "validation_fraction": """float
-        The share of the rows that `n_iter_no_change` holds out, stratified for classes.""",
+        The share of the rows that `n_iter_no_change` holds out without `X_val`, stratified for classes.""",
     "tol": """float
         The least fall in the held-out loss that `n_iter_no_change` counts as an improvement.""",
     "second_order": """bool
@@ -133,6 +145,9 @@ PARAMETERS = {
     # Running.
     "random_state": """int, RandomState or None
         Seeds the draws of rows, features and cuts. An integer gives the same model every time.""",
+    "Boosted.random_state": """int, RandomState or None
+        Seeds the hold-out, the draws of rows and features, and the folds that order many levels. Those folds
+        have a fixed seed if this is None.""",
     "SingleTree.random_state": """int, RandomState or None
         Seeds a pruner's folds and hold-outs, which have a fixed seed if this is None. In CART it also seeds
         the draws of `max_features` and of random cuts.""",
@@ -191,11 +206,14 @@ ATTRIBUTES = {
     "init_": """estimator or "zero"
         What the first stage started from.""",
     "n_estimators_": """int
-        The number of stages that were fitted.""",
+        The number of stages in the model.""",
     "n_trees_per_iteration_": """int
         The trees in a stage: one for each class if there are more than two, or else 1.""",
     "train_score_": """ndarray of shape (n_estimators_,)
-        The loss after each stage, on the rows that it drew.""",
+        The loss after each stage, on the rows that it drew. NaN under a `Loss` that defines no `loss`.""",
+    "validation_score_": """ndarray of shape (n_stages,)
+        The loss after each stage on `X_val` or on the hold-out, if there was either. It includes the stages
+        after the best, which the model does not keep.""",
     "oob_scores_": """ndarray of shape (n_estimators_,)
         The loss after each stage, on the training rows that it did not draw. Set only if `subsample` is
         below 1.""",

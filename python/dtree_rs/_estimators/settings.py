@@ -28,6 +28,8 @@ class Settings:
     random_cuts: bool = False
     category_penalty: float = 0.0
     monotonic: list[int] = field(default_factory=list)
+    interactions: int | list[list[int]] | None = None
+    """The most features that a path may split on, or sorted groups of which one must hold them all."""
     id3_min_gain: float | None = None
     c45_min_weight: float | None = None
     max_bins: int | None = None
@@ -54,3 +56,12 @@ class Stage:
     second_order: bool
     l2: float
     ccp_alpha: float
+
+
+@dataclass(frozen=True, slots=True)
+class NativeLoss:
+    """A loss that the engine has itself."""
+
+    engine_name: str
+    alpha: float
+    n_scores: int

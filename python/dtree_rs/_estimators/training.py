@@ -86,7 +86,7 @@ class Training:
         weights = weigh_classes(class_weight, self.targets, given, balance_by_weight)
         self.kept = rows_with_weight(weights)
         self.sample_weights = given if given is None or self.kept is None else given[self.kept]
-        self._has_class_weights = class_weight is not None or cost_matrix is not None
+        self.has_class_weights = class_weight is not None or cost_matrix is not None
         if fitted is None:
             self.schema, self.x = features.learn(table, categorical_features, algorithm, self.kept)
         else:
@@ -140,7 +140,7 @@ class Training:
         selector = self.adapter if self.adapter is not None and self.adapter.select_arguments else None
         if rules or selector:
             seen = replace(self.targets, classes=None) if self._boosts else self.targets
-            resamples = bootstrap or self._has_class_weights
+            resamples = bootstrap or self.has_class_weights
             adapter = stopping.Adapter(
                 rules,
                 self.schema,

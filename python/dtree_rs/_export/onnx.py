@@ -114,6 +114,17 @@ def _values(graph: Graph, x: str, model: Model) -> str:
         return graph("ReduceMean", values, [1], keepdims=0)
     stages = graph("Reshape", values, [-1, len(trees) // boosting.n_scores, boosting.n_scores])
     scores = graph("Add", graph("ReduceSum", stages, [1], keepdims=0), boosting.start())
-    if boosting.link in ("logit", "half logit"):
-        scores = graph("Mul", scores, [0.0, 1.0 if boosting.link == "logit" else 2.0])
-    return scores if boosting.link == "identity" else graph("Softmax", scores, axis=1)
+    return _answers(graph, scores, boosting.link)
+
+
+def _answers(graph: Graph, scores: str, link: str) -> str:
+    """What `Boosting.answers` makes of the raw scores."""
+    if link == "identity":
+        return scores
+    if link == "log":
+        return graph("Exp", scores)
+    if link == "logistic":
+        return graph("Reciprocal", graph("Add", graph("Exp", graph("Neg", scores)), [1.0]))
+    if link != "softmax":
+        scores = graph("Mul", scores, [0.0, 1.0 if link == "logit" else 2.0])
+    return graph("Softmax", scores, axis=1)

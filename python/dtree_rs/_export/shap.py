@@ -66,9 +66,9 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
     """
     fitted = as_model(model)
     schema, x = fitted.schema, fitted.schema.encode(X)
-    if fitted.boosting is None:
-        start, n_averaged = 0.0, len(fitted.trees)
-    else:
+    start: Any = 0.0
+    n_averaged = len(fitted.trees)
+    if fitted.boosting is not None:
         # Only the estimator has the scores of another estimator that it started from.
         start, n_averaged = fitted.boosting.start() if fitted is model else model._start(X), 1
     threads = count_threads(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs)

@@ -29,7 +29,7 @@ def export_sql(
     model : estimator or Model
         A fitted tree, forest or boosted model.
     dialect : {"ansi", "sqlite", "duckdb", "postgres", "mysql", "spark"}
-        The database that will run it. A boosted model's probabilities need SQLite's math functions.
+        The database that will run it. Boosted probabilities, counts and amounts need SQLite's math functions.
     output : {"prediction", "proba", "leaf"}, default="prediction"
         What to compute: `predict`, one column of `predict_proba`, or a single tree's `apply`.
     label : object, optional

@@ -115,6 +115,8 @@ def _softmax(dialect: Dialect, scores: list[str], column: int) -> str:
 
 _LINKS: dict[str, Callable[[Dialect, list[str], int], str]] = {
     "identity": lambda dialect, scores, column: scores[0],
+    "log": lambda dialect, scores, column: _exp(dialect, scores[0]),
+    "logistic": lambda dialect, scores, column: _logistic(dialect, scores[0], 1, 1),
     "logit": lambda dialect, scores, column: _logistic(dialect, scores[0], 1, column),
     "half logit": lambda dialect, scores, column: _logistic(dialect, scores[0], 2, column),
     "softmax": _softmax,

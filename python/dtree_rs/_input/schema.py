@@ -39,11 +39,9 @@ class Schema:
 
     def index_of(self, feature: Any) -> int:
         """The feature with this name or index. A whole number is an index, unless it is too large for one."""
-        names = [self.name(index) for index in range(self.n_features)]
-        if isinstance(feature, str) and feature in names:
-            return names.index(feature)
         if is_whole(feature) and not isinstance(feature, bool) and 0 <= feature < self.n_features:
             return int(feature)
+        names = [self.name(index) for index in range(self.n_features)]
         if str(feature) in names:
             return names.index(str(feature))
         close = "".join(f" Did you mean {name!r}?" for name in get_close_matches(str(feature), names, 1))

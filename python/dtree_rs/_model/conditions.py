@@ -158,6 +158,10 @@ class Test(NamedTuple):
         branches: list[list[int]] = [[] for _ in range(self.n_branches)]
         for code, branch in self.levels:
             branches[branch].append(code)
+        if about.is_categorical and not math.isnan(self.below):
+            # Boosting's cut of an order of all levels lists only one side.
+            listed = {code for code, _ in self.levels}
+            branches[self.unlisted] = sorted(set(about.codes.values()) - listed)
         return branches
 
     def categories(self, schema: Schema) -> list[list[Any]] | None:

@@ -23,7 +23,8 @@ class Boosting:
     """Tree `i`, times `rates[i]`, adds to raw score `i % n_scores`."""
 
     link: str
-    """From raw scores to answers: "identity", "logit", "half logit" or "softmax"."""
+    """From raw scores to answers: "identity", "log" or "logistic" for a number; "logit", "half logit" or
+    "softmax" for class probabilities."""
     n_scores: int
     baseline: tuple[float, ...] | None
     """The raw scores before the first tree, or None if another estimator supplies them."""
@@ -39,12 +40,20 @@ class Boosting:
     def answers(self, scores: Floats) -> Floats:
         if self.link == "identity":
             return scores
+        if self.link == "log":
+            return np.exp(scores)
+        if self.link == "logistic":
+            return _logistic(scores)
         if self.link != "softmax":
             margins = scores[:, 0] * (1 if self.link == "logit" else 2)
-            with np.errstate(over="ignore"):
-                return np.column_stack([1 / (1 + np.exp(sign * margins)) for sign in (1, -1)])
+            return np.column_stack([_logistic(-margins), _logistic(margins)])
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _logistic(log_odds: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -161,6 +161,8 @@ def _boosting(fields: dict[str, Any], n_trees: int, n_classes: list[int]) -> Boo
     link, n_scores, baseline, rates = (fields[name] for name in ("link", "n_scores", "baseline", "rates"))
     shapes = {
         "identity": (1, []),
+        "log": (1, []),
+        "logistic": (1, []),
         "logit": (1, [2]),
         "half logit": (1, [2]),
         "softmax": (n_scores, [n_scores]),

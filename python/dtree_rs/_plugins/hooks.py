@@ -8,7 +8,7 @@ import pluggy
 PROJECT = "dtree_rs"
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
-"""Marks a plugin's `dtree_criteria`, `dtree_stopping_rules` or `dtree_pruners` function as a hook."""
+"""Marks a plugin's `dtree_criteria`, `dtree_stopping_rules`, `dtree_pruners` or `dtree_losses` as a hook."""
 
 
 @hookspec
@@ -24,3 +24,8 @@ def dtree_stopping_rules() -> Mapping[str, Any] | None:
 @hookspec
 def dtree_pruners() -> Mapping[str, Any] | None:
     """Names for `pruning`: each a `Pruner`."""
+
+
+@hookspec
+def dtree_losses() -> Mapping[str, Any] | None:
+    """Names for boosting's `loss`: each a `Loss`, or a function taken as its `gradients`."""

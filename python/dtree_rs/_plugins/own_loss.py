@@ -38,13 +38,13 @@ class OwnLoss:
 
     def of_rows(self, rows: Array, values: Floats) -> Floats:
         """The loss of some rows, which may repeat, under these answers."""
-        method, name = self.criterion.loss, repr(self.criterion)
+        method, owner = self.criterion.loss, f"Criterion {self.criterion!r}"
         y = self.targets.squeezed[rows].astype(np.float64 if self.targets.classes is None else np.intp)
         optional = {
             one: take_rows(self.side_data, rows) for one in named_arguments(method, 2, ("side_data",))
         }
-        losses = with_side_data(name, method, self.side_data, lambda: method(y, values, **optional))
-        return checked(name, "loss", losses, (len(rows),), finite=True)
+        losses = with_side_data(owner, method, self.side_data, lambda: method(y, values, **optional))
+        return checked(owner, "loss", losses, (len(rows),), finite=True)
 
     def decreases(self, tree: Tree, x: Encoded, rows: Array, weights: Floats) -> tuple[float, Floats]:
         """The mean loss of some rows at the root, and how much each node's split takes off it.

@@ -12,7 +12,12 @@ import pluggy
 
 from . import hooks
 
-_HOOKS = {"criteria": "dtree_criteria", "stopping_rules": "dtree_stopping_rules", "pruners": "dtree_pruners"}
+_HOOKS = {
+    "criteria": "dtree_criteria",
+    "stopping_rules": "dtree_stopping_rules",
+    "pruners": "dtree_pruners",
+    "losses": "dtree_losses",
+}
 # Reentrant, because a plugin may fit a tree or register another plugin while it is imported.
 _lock = threading.RLock()
 _manager: pluggy.PluginManager | None = None
@@ -75,8 +80,8 @@ def register(plugin: object) -> None:
     Parameters
     ----------
     plugin : module or object
-        Its hooks are marked with `hookimpl`: any of `dtree_criteria`, `dtree_stopping_rules` and
-        `dtree_pruners`, each of which returns a mapping from name to object.
+        Its hooks are marked with `hookimpl`: any of `dtree_criteria`, `dtree_stopping_rules`,
+        `dtree_pruners` and `dtree_losses`, each of which returns a mapping from name to object.
 
     Raises
     ------
@@ -121,12 +126,12 @@ def unregister(plugin: object) -> None:
 
 
 def available() -> dict[str, dict[str, str]]:
-    """The names that `criterion`, `stopping` and `pruning` accept.
+    """The names that `criterion`, `stopping`, `pruning` and `loss` accept.
 
     Returns
     -------
     dict
-        For "criteria", "stopping_rules" and "pruners", a dict from each name to the plugin that provides it.
+        For "criteria", "stopping_rules", "pruners" and "losses", a dict from each name to its plugin.
     """
     return {kind: {name: ", ".join(offers) for name, offers in _offers(kind).items()} for kind in _HOOKS}
 

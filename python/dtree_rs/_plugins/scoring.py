@@ -69,6 +69,7 @@ class Adapter:
 
     def __init__(self, criterion: Criterion, targets: Targets, side_data: Any) -> None:
         self.criterion, self.name = criterion, repr(criterion)
+        self._owner = f"Criterion {self.name}"
         self.has_impurity, self.has_gain, self.has_select, self.has_stats, self.has_values = (
             overrides(criterion, Criterion, method)
             for method in ("impurity", "gain", "select", "row_stats", "leaf_value")
@@ -100,7 +101,7 @@ class Adapter:
         )
         blocks = [
             checked(
-                self.name, "row_stats", self._call_row_stats(part, side_data), (len(y), None), finite=True
+                self._owner, "row_stats", self._call_row_stats(part, side_data), (len(y), None), finite=True
             )
             for part in ([y] if together else y.T)
         ]
@@ -108,7 +109,7 @@ class Adapter:
 
     def _call_row_stats(self, y: Array, side_data: Any) -> Array:
         method = self.criterion.row_stats
-        return with_side_data(self.name, method, side_data, lambda: method(y, side_data))
+        return with_side_data(self._owner, method, side_data, lambda: method(y, side_data))
 
     def _refuse_other_statistics(self, targets: Targets) -> None:
         """Without a `leaf_value`, a classifier's statistics are taken for its classes' weights."""
@@ -141,7 +142,7 @@ class Adapter:
         shape = (len(stats),)
         return _mean(
             [
-                checked(self.name, "impurity", self.criterion.impurity(stats[:, block]), shape)
+                checked(self._owner, "impurity", self.criterion.impurity(stats[:, block]), shape)
                 for block in self._blocks
             ]
         )
@@ -166,7 +167,7 @@ class Adapter:
             ]
         finally:
             CHILD_WEIGHTS.reset(token)
-        return _mean([checked(self.name, "gain", gain, (len(parent),)) for gain in gains])
+        return _mean([checked(self._owner, "gain", gain, (len(parent),)) for gain in gains])
 
     def select(self, gains: Floats, child_weights: Floats, **offered: Any) -> int | None:
         n_splits = len(gains)
@@ -209,7 +210,7 @@ class Adapter:
         return np.hstack(
             [
                 checked(
-                    self.name,
+                    self._owner,
                     "leaf_value",
                     self._value(stats[:, block]),
                     (len(stats), widths[output] if self._n_classes else None),

@@ -1,11 +1,8 @@
-//! Forests and boosting.
+//! Forests, and the prediction of any ensemble.
 
-use dtree_core::WeightedValue;
-use dtree_core::ensemble::loss::{self, Loss};
-use dtree_core::ensemble::{self, Bootstrap, Forest, StepRule};
+use dtree_core::ensemble::{self, Bootstrap, Forest};
 use dtree_core::predict::EnsembleCache;
 use numpy::{IntoPyArray, PyReadonlyArray1};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{Features, copied};
@@ -42,101 +39,6 @@ pub fn bootstrap_counts<'py>(
     let weights = weights.as_ref().map(copied).transpose()?;
     let counts = Bootstrap { n_draws, balanced: false }.counts(n_rows, weights.as_deref(), seed);
     Ok(counts.map_err(to_python)?.into_pyarray(py))
-}
-
-/// The middle of the values that minimise the quantile loss.
-#[pyfunction]
-pub fn middle_quantile(
-    values: PyReadonlyArray1<f64>,
-    weights: PyReadonlyArray1<f64>,
-    level: f64,
-) -> PyResult<f64> {
-    let mut pairs = Vec::new();
-    pairs.try_reserve_exact(values.as_array().len()).map_err(|error| to_python(error.into()))?;
-    pairs.extend(
-        values
-            .as_array()
-            .iter()
-            .zip(weights.as_array())
-            .map(|(&value, &weight)| WeightedValue { value, weight }),
-    );
-    Ok(if pairs.is_empty() { f64::NAN } else { dtree_core::middle_quantile(&mut pairs, level) })
-}
-
-/// The fields of `dtree_rs._estimators.settings.Stage`.
-#[derive(FromPyObject)]
-struct Stage {
-    learning_rate: f64,
-    subsample: f64,
-    second_order: bool,
-    l2: f64,
-    ccp_alpha: f64,
-}
-
-#[pyclass(module = "dtree_rs._core")]
-pub struct Booster(ensemble::Booster);
-
-#[pymethods]
-impl Booster {
-    #[new]
-    fn new(
-        trainer: &Trainer,
-        loss: &str,
-        alpha: f64,
-        raw: PyReadonlyArray1<f64>,
-        rows: PyReadonlyArray1<u32>,
-    ) -> PyResult<Self> {
-        let truth = &trainer.targets.get().0;
-        let loss: Box<dyn Loss> = match loss {
-            "squared_error" => Box::new(loss::Squared),
-            "absolute_error" => Box::new(loss::Quantile::absolute_error()),
-            "huber" => Box::new(loss::Huber::new(alpha)),
-            "quantile" => Box::new(loss::Quantile::new(alpha)),
-            "binomial" => Box::new(loss::Binomial),
-            "exponential" => Box::new(loss::Exponential),
-            "multinomial" => Box::new(loss::Multinomial { n_classes: truth.n_classes.iter().sum() }),
-            _ => return Err(PyValueError::new_err(format!("the engine has no loss {loss}"))),
-        };
-        ensemble::Booster::new(loss, truth, copied(&raw)?, copied(&rows)?).map(Self).map_err(to_python)
-    }
-
-    fn resume(
-        &mut self,
-        trees: Vec<PyRef<Tree>>,
-        learning_rate: f64,
-        x: &Bound<PyAny>,
-        threads: usize,
-    ) -> PyResult<()> {
-        let (features, trees) = (Features::new(x)?, Vec::from_iter(trees.iter().map(|tree| &tree.0)));
-        let matrix = features.matrix();
-        detached(x.py(), threads, |runtime| self.0.resume(&trees, learning_rate, matrix, runtime))
-    }
-
-    /// The trees of one more stage; and the loss of its rows, and of the other training rows before and after.
-    fn step(
-        &mut self,
-        trainer: &Trainer,
-        x: &Bound<PyAny>,
-        stage: Stage,
-        seed: u64,
-    ) -> PyResult<(Vec<Tree>, [f64; 3])> {
-        let Stage { learning_rate, subsample, second_order, l2, ccp_alpha } = stage;
-        let rule = if second_order { StepRule::Newton { l2 } } else { StepRule::Gradient };
-        let stage = ensemble::Stage { learning_rate, subsample, rule, ccp_alpha, seed };
-        let features = Features::new(x)?;
-        let matrix = features.matrix();
-        let fitted = trainer.run(x.py(), None, |ranked, _, params, runtime| {
-            self.0.step(ensemble::Features { ranked, matrix: matrix.reborrow() }, params, stage, runtime)
-        })?;
-        Ok((
-            fitted.trees.into_iter().map(Tree).collect(),
-            [fitted.loss, fitted.unseen_loss_before, fitted.unseen_loss],
-        ))
-    }
-
-    fn mean_loss(&self, rows: PyReadonlyArray1<u32>) -> PyResult<f64> {
-        Ok(self.0.scores().mean_loss(&copied(&rows)?))
-    }
 }
 
 #[pyclass(frozen, module = "dtree_rs._core")]

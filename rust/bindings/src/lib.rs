@@ -1,9 +1,11 @@
 //! `dtree_rs._core`: conversions, errors and callbacks between Python and `dtree-core`.
 
 mod arrays;
+mod boosting;
 mod criterion;
 mod distributed;
 mod ensemble;
+mod loss;
 mod pruning;
 mod runtime;
 mod stopping;
@@ -18,9 +20,11 @@ mod _core {
     #[pymodule_export]
     use crate::arrays::{Sparse, Targets};
     #[pymodule_export]
+    use crate::boosting::{Booster, ValidationSet, middle_quantile};
+    #[pymodule_export]
     use crate::distributed::{Sketch, bin_numbers, count_bins, count_moments, split_bins};
     #[pymodule_export]
-    use crate::ensemble::{Booster, Ensemble, bootstrap_counts, grow_forest, middle_quantile};
+    use crate::ensemble::{Ensemble, bootstrap_counts, grow_forest};
     #[pymodule_export]
     use crate::pruning::PruningSet;
     #[pymodule_export]

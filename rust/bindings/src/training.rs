@@ -5,7 +5,8 @@ use std::sync::RwLock;
 use dtree_core::data::Options;
 use dtree_core::grow::{SplitSelector, StoppingRule, list_splits};
 use dtree_core::{
-    Algorithm, Dataset, GivenCut, GivenSplit, Lookahead, NodePlace, Params, Runtime, Simd, Strategy,
+    Algorithm, Dataset, GivenCut, GivenSplit, Interactions, Lookahead, NodePlace, Params, Runtime, Simd,
+    Strategy,
 };
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -29,6 +30,7 @@ pub struct Settings {
     random_cuts: bool,
     category_penalty: f64,
     monotonic: Vec<i8>,
+    interactions: Option<GivenInteractions>,
     id3_min_gain: Option<f64>,
     c45_min_weight: Option<f64>,
     max_bins: Option<usize>,
@@ -41,6 +43,12 @@ pub struct Settings {
     threads: usize,
     strategy: Option<String>,
     portable: bool,
+}
+
+#[derive(FromPyObject)]
+enum GivenInteractions {
+    AtMost(usize),
+    Groups(Vec<Vec<u32>>),
 }
 
 /// The fields of `dtree_rs._estimators.settings.GivenSplit`.
@@ -96,6 +104,10 @@ impl Recipe {
             random_cuts: settings.random_cuts,
             category_penalty: settings.category_penalty,
             monotonic: settings.monotonic.clone(),
+            interactions: settings.interactions.as_ref().map(|given| match given {
+                GivenInteractions::AtMost(most) => Interactions::AtMost(*most),
+                GivenInteractions::Groups(groups) => Interactions::Groups(groups),
+            }),
             stopping: self.stopping.as_ref().map(|rules| rules as &dyn StoppingRule),
             selector: self
                 .stopping
@@ -151,6 +163,18 @@ impl Trainer {
             job(&self.data.read().expect("growth does not panic"), targets, params, runtime)
         })
     }
+
+    /// Runs a job that may change the ranked data.
+    pub fn run_alone<T: Send>(
+        &self,
+        py: Python,
+        progress: Option<Py<PyAny>>,
+        job: impl FnOnce(&mut Dataset, &Params, &Runtime) -> dtree_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        self.recipe.run(py, progress, |params, runtime| {
+            job(&mut self.data.write().expect("growth does not panic"), params, runtime)
+        })
+    }
 }
 
 #[pymethods]
@@ -189,10 +213,11 @@ impl Trainer {
     }
 
     fn grow_once(&self, py: Python, progress: Option<Py<PyAny>>) -> PyResult<Tree> {
-        let (data, targets) = (|| self.data.write().expect("growth does not panic"), &self.targets.get().0);
-        self.recipe
-            .run(py, progress, |params, runtime| dtree_core::grow_once(&mut data(), targets, params, runtime))
-            .map(Tree)
+        let targets = &self.targets.get().0;
+        self.run_alone(py, progress, |data, params, runtime| {
+            dtree_core::grow_once(data, targets, params, runtime)
+        })
+        .map(Tree)
     }
 
     /// The bytes of the splits' nodes and of their levels, and each one's split information.

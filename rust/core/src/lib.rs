@@ -44,7 +44,7 @@ mod workspace;
 pub use criterion::Objective;
 pub use data::{Dataset, Matrix, Targets};
 pub use error::{Error, Result};
-pub use grow::{grow, grow_once};
+pub use grow::{Interactions, grow, grow_once};
 pub use ndarray;
 pub use params::{Algorithm, Lookahead, NodePlace, Params, Strategy};
 pub use reserve::ReserveAllocator;

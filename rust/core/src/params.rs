@@ -2,7 +2,7 @@
 
 use crate::data::{Options, Targets};
 use crate::error::ensure;
-use crate::grow::{SplitSelector, StoppingRule};
+use crate::grow::{Interactions, SplitSelector, StoppingRule};
 use crate::stats::NodeValues;
 use crate::tuning::SPARSE_INDEX_RATIO;
 use crate::{GivenCut, GivenSplit, Objective, Result};
@@ -86,6 +86,8 @@ pub struct Params<'a> {
     pub category_penalty: f64,
     /// For each feature, 1 or -1 if the answer may only rise or fall with it. Empty means neither.
     pub monotonic: Vec<i8>,
+    /// Which features may meet on a path. `None` lets all.
+    pub interactions: Option<Interactions<'a>>,
     /// The caller's own limits.
     pub stopping: Option<&'a dyn StoppingRule>,
     /// Picks each node's split, for a custom criterion that has [`crate::criterion::Capabilities::select`].
@@ -118,6 +120,7 @@ impl<'a> Params<'a> {
             random_cuts: false,
             category_penalty: 1.0,
             monotonic: Vec::new(),
+            interactions: None,
             stopping: None,
             selector: None,
             given: Vec::new(),
@@ -177,6 +180,11 @@ impl<'a> Params<'a> {
         if !self.monotonic.is_empty() {
             ensure!(self.algorithm == Algorithm::Cart, "monotonic_cst needs two-way splits of whole rows");
             ensure!(self.monotonic.len() == n_features, "monotonic_cst needs one entry for each feature");
+        }
+        if let Some(interactions) = self.interactions {
+            let is_greedy_cart = self.algorithm == Algorithm::Cart && self.lookahead.n_candidates == 0;
+            ensure!(is_greedy_cart, "interaction_cst needs greedy two-way splits");
+            ensure!(interactions.is_valid(n_features), "interaction_cst needs sorted groups of features");
         }
         if self.lookahead.n_candidates > 0 {
             let is_greedy_cart = self.algorithm == Algorithm::Cart && !self.random_cuts;

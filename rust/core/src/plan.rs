@@ -123,6 +123,7 @@ impl<'a> Plan<'a> {
             && self.criterion.scores_lanes()
             && self.keep == KeptCandidates::Best
             && params.monotonic.is_empty()
+            && params.interactions.is_none()
             && params.max_leaf_nodes.is_none()
             && params.stopping.is_none()
             && params.strategy.is_none()

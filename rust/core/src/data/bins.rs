@@ -80,3 +80,15 @@ impl Distinct {
         Ok((Column::new(Scale::Bins(bins), n_bins, has_missing), ranks))
     }
 }
+
+/// The thresholds between at most `max_bins` quantile bins of values, each given with its rows.
+pub fn quantile_edges(mut items: Vec<(f64, u64)>, max_bins: usize) -> Result<Vec<f64>> {
+    items.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let scale = (f64::from(1 << 30) / items.iter().map(|item| item.1 as f64).sum::<f64>()).min(1.0);
+    let mut distinct = Distinct::with_capacity(items.len())?;
+    for (value, count) in items {
+        distinct.push(value, (count as f64 * scale).ceil() as u32);
+    }
+    let column = distinct.into_column(Some(Binning { max_bins, edges: &[] }))?.0;
+    Ok((1..column.n_values() as u32).map(|rank| column.midpoint(rank - 1, rank)).collect())
+}

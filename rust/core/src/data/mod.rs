@@ -3,6 +3,7 @@
 mod bins;
 mod column;
 mod dense;
+mod derived;
 mod matrix;
 pub(crate) mod radix;
 mod row_major;
@@ -13,7 +14,9 @@ mod targets;
 use std::collections::BTreeMap;
 
 use bins::Binning;
+pub(crate) use bins::quantile_edges;
 pub(crate) use column::{Column, Rank, Ranks, with_ranks};
+pub(crate) use derived::DerivedColumn;
 pub use matrix::{Matrix, Number, SparseRows};
 pub(crate) use row_major::BLOCK_FEATURES;
 use row_major::RowMajorRanks;
@@ -82,6 +85,8 @@ pub struct Dataset {
     /// Present for sparse input.
     pub(crate) nonzeros: Option<Vec<NonZero>>,
     pub(crate) sparse_index: Option<SparseIndex>,
+    /// The feature behind each [`DerivedColumn`]. Those are the last columns.
+    sources: Vec<u32>,
 }
 
 impl Dataset {
@@ -124,7 +129,7 @@ impl Dataset {
             Some(cells) if options.sparse_index => SparseIndex::new(cells, n_rows, n_features)?,
             _ => None,
         };
-        Ok(Self { n_rows, columns, ranks, orders, row_major, nonzeros, sparse_index })
+        Ok(Self { n_rows, columns, ranks, orders, row_major, nonzeros, sparse_index, sources: Vec::new() })
     }
 
     /// The number of rows.

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use ndarray::ArrayView1;
 
-use super::bins::{Binning, Distinct};
+use super::bins::quantile_edges;
 use crate::error::ensure;
 use crate::{Result, memory};
 
@@ -68,15 +68,7 @@ impl Sketch {
     /// The thresholds between at most `max_bins` quantile bins.
     pub fn edges(&mut self, max_bins: usize) -> Result<Vec<f64>> {
         ensure!(max_bins > 0, "there must be a bin");
-        let mut items = memory::copied(self.items())?;
-        items.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let scale = (f64::from(1 << 30) / items.iter().map(|item| item.1 as f64).sum::<f64>()).min(1.0);
-        let mut distinct = Distinct::with_capacity(items.len())?;
-        items
-            .iter()
-            .for_each(|&(value, count)| _ = distinct.push(value, (count as f64 * scale).ceil() as u32));
-        let column = distinct.into_column(Some(Binning { max_bins, edges: &[] }))?.0;
-        Ok((1..column.n_values() as u32).map(|rank| column.midpoint(rank - 1, rank)).collect())
+        quantile_edges(memory::copied(self.items())?, max_bins)
     }
 }
 

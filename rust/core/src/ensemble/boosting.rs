@@ -1,10 +1,13 @@
 //! Gradient boosting, one stage at a time.
 
+use super::cross_fitting::Folds;
+use super::level_orders::LevelOrders;
 use super::loss::{Curvature, Loss};
+use super::monotonic_steps::pool_violations;
 use super::scores::{RawScores, TreeRows};
 use super::ties::{Member, TiedRows};
 use crate::error::ensure;
-use crate::grow::{Preset, grow_listing_rows};
+use crate::grow::Preset;
 use crate::random::derive;
 use crate::simd::staged;
 use crate::splitter::MissingRule;
@@ -42,10 +45,9 @@ pub struct Stage {
 }
 
 /// The features of every row, ranked and as given.
-#[derive(Clone, Copy)]
 pub struct Features<'a> {
-    /// To grow trees from.
-    pub ranked: &'a Dataset,
+    /// To grow trees from. A stage leaves it as it was.
+    pub ranked: &'a mut Dataset,
     /// To route the rows that a tree has not seen.
     pub matrix: Matrix<'a>,
 }
@@ -74,8 +76,8 @@ pub struct Booster {
     scores: RawScores,
     /// The training rows, in rising order. The others are only scored.
     rows: Vec<u32>,
-    /// Whether the losses and derivatives are those of the raw scores.
-    is_evaluated: bool,
+    /// For each raw score.
+    level_orders: Vec<LevelOrders>,
     /// Under a loss with a kink, the residual of each row whose score equals its target.
     tied: Option<TiedRows>,
     /// What the next tree is fitted to.
@@ -85,22 +87,21 @@ pub struct Booster {
 impl Booster {
     /// `raw` holds each row's starting scores, and `rows` are those to train on.
     pub fn new(loss: Box<dyn Loss>, truth: &Targets, raw: Vec<f64>, rows: Vec<u32>) -> Result<Self> {
-        let mut scores = RawScores::new(truth, raw, loss.n_scores())?;
+        let scores = RawScores::new(truth, raw, loss.n_scores())?;
         let n_rows = scores.n_rows();
         ensure!(
             !rows.is_empty() && rows.iter().all(|&row| (row as usize) < n_rows),
             "the training rows are out of range"
         );
-        scores.evaluate(&*loss, &Runtime::default())?;
-        let tied = loss.kink().map(|range| TiedRows::new(range, n_rows)).transpose()?;
         let mut booster = Self {
+            tied: loss.kink().map(|range| TiedRows::new(range, n_rows)).transpose()?,
+            level_orders: memory::collected((0..loss.n_scores()).map(|_| LevelOrders::default()))?,
+            targets: Targets::values(memory::zeroed(n_rows)?),
             loss,
             scores,
             rows,
-            is_evaluated: true,
-            tied,
-            targets: Targets::values(memory::zeroed(n_rows)?),
         };
+        booster.scores.evaluate(&*booster.loss, &Runtime::default())?;
         let residual = |&row: &u32| booster.scores.gradients[row as usize].residual;
         if booster.rows.iter().all(|row| residual(row) == residual(&booster.rows[0])) {
             // The first tree would have nothing to split on.
@@ -109,9 +110,40 @@ impl Booster {
         Ok(booster)
     }
 
-    /// The rows after the stages so far.
-    pub fn scores(&self) -> &RawScores {
-        &self.scores
+    /// Lets later trees cut each feature that pays for its search by a cross-fitted order of its levels.
+    /// The order comes from the present residuals, so this belongs before the first stage.
+    pub fn order_levels(
+        &mut self,
+        data: &Dataset,
+        params: &Params,
+        seed: u64,
+        runtime: &Runtime,
+    ) -> Result<()> {
+        ensure!(data.n_rows == self.scores.n_rows(), "X and y differ in length");
+        let n_features = data.n_features();
+        let is_charged = |&feature: &usize| data.columns[feature].penalty(params.category_penalty) > 0.0;
+        let charged: Vec<usize> = (0..n_features).filter(is_charged).collect();
+        if charged.is_empty() {
+            return Ok(());
+        }
+        self.start_stage(runtime)?;
+        let orders_of = |_: &mut (), feature: usize| {
+            let folds = Folds::new(data, feature, &self.rows, derive(seed, feature as u64))?;
+            memory::try_collected((0..self.scores.n_scores).map(|score| folds.order(&self.scores, score)))
+        };
+        let cells = (4 * charged.len()).saturating_mul(self.scores.raw.len());
+        let mut by_feature = runtime.run(cells, || runtime.map(charged, orders_of))?;
+        for (score, level_orders) in self.level_orders.iter_mut().enumerate() {
+            let orders = by_feature.iter_mut().filter_map(|by_score| by_score[score].take()).collect();
+            *level_orders = LevelOrders { orders, n_features };
+        }
+        Ok(())
+    }
+
+    /// The weighted mean loss of these rows, after the stages so far.
+    pub fn mean_loss(&mut self, rows: &[u32], runtime: &Runtime) -> Result<f64> {
+        self.scores.evaluate(&*self.loss, runtime)?;
+        Ok(self.scores.mean_loss(rows))
     }
 
     /// Adds a stage that was fitted earlier, as if it had been fitted here.
@@ -122,26 +154,30 @@ impl Booster {
         matrix: Matrix,
         runtime: &Runtime,
     ) -> Result<()> {
-        let fits = trees.len() == self.scores.n_scores && trees.iter().all(|tree| tree.width == 1);
-        ensure!(fits && matrix.shape().0 == self.scores.n_rows(), "the stage does not match the scores");
+        let (n_rows, n_features) = matrix.shape();
+        self.scores.check_stage(trees, n_rows)?;
+        ensure!(trees.iter().all(|tree| tree.n_features == n_features), "the stage does not match X");
+        self.scores.start_stage(&mut *self.loss, &self.rows)?;
         for (score, tree) in trees.iter().enumerate() {
-            self.add_tree(tree, &tree.apply(matrix, runtime)?, score, learning_rate, runtime)?;
+            let mut leaves = memory::filled(-1, n_rows)?;
+            self.level_orders[score].route(tree, matrix, &mut leaves, runtime)?;
+            self.add_tree(tree, &leaves, score, learning_rate, runtime)?;
         }
-        self.is_evaluated = false;
         Ok(())
     }
 
     /// Fits a stage and adds it to the scores.
     pub fn step(
         &mut self,
-        features: Features,
+        mut features: Features,
         params: &Params,
         stage: Stage,
         runtime: &Runtime,
     ) -> Result<FittedStage> {
         let n_rows = self.scores.n_rows();
         ensure!(
-            features.ranked.n_rows == n_rows && features.matrix.shape().0 == n_rows,
+            features.ranked.n_rows == n_rows
+                && features.matrix.shape() == (n_rows, features.ranked.n_features()),
             "X and y differ in length"
         );
         ensure!(
@@ -152,27 +188,32 @@ impl Booster {
             stage.rule == StepRule::Gradient || self.loss.curvature() != Curvature::None,
             "second_order needs a loss that has a curvature"
         );
-        if self.loss.start_stage(&self.scores, &self.rows)? || !self.is_evaluated {
-            self.scores.evaluate(&*self.loss, runtime)?;
-        }
+        self.start_stage(runtime)?;
         let rows = self.subsample(stage)?;
         let unseen_loss_before = self.scores.mean_loss(&rows.unseen);
-        self.is_evaluated = false;
         let trees = runtime.run(if params.is_serial() { 0 } else { features.ranked.cells() }, || {
             let n_scores = self.scores.n_scores;
-            let fit = |score| self.fit_tree(features, params, stage, score, &rows.seen, runtime);
+            let fit = |score| self.fit_tree(&mut features, params, stage, score, &rows.seen, runtime);
             let trees = (0..n_scores).map(fit).collect::<Result<_>>()?;
-            self.scores.evaluate(&*self.loss, runtime).map(|()| trees)
+            if self.loss.is_parallel() {
+                self.scores.evaluate(&*self.loss, runtime)?;
+            }
+            Ok(trees)
         })?;
-        self.is_evaluated = true;
-        let (loss, unseen_loss) = (self.scores.mean_loss(&rows.seen), self.scores.mean_loss(&rows.unseen));
+        let loss = self.mean_loss(&rows.seen, runtime)?;
+        let unseen_loss = self.mean_loss(&rows.unseen, runtime)?;
         Ok(FittedStage { trees, loss, unseen_loss_before, unseen_loss })
+    }
+
+    fn start_stage(&mut self, runtime: &Runtime) -> Result<()> {
+        self.scores.start_stage(&mut *self.loss, &self.rows)?;
+        self.scores.differentiate(&*self.loss, runtime)
     }
 
     /// Fits the tree of one raw score to some rows, and adds it to that score.
     fn fit_tree(
         &mut self,
-        features: Features,
+        features: &mut Features,
         params: &Params,
         stage: Stage,
         score: usize,
@@ -186,24 +227,23 @@ impl Booster {
             seed: derive(stage.seed, score as u64),
             ..params.clone()
         };
-        let grown = grow_listing_rows(features.ranked, &self.targets, rows, &params, runtime)?;
+        let orders = &self.level_orders[score];
+        let grown = orders.grow(features.ranked, &self.targets, rows, &params, runtime)?;
         let mut tree = super::pruned(grown.tree, stage.ccp_alpha)?;
-        let saw_every_row = grown.rows.len() == self.scores.n_rows();
-        let leaves = if saw_every_row {
-            leaves_of(&tree, &grown.rows)?
-        } else {
-            tree.apply(features.matrix, runtime)?
-        };
+        let mut leaves = leaves_of(&tree, &grown.rows, self.scores.n_rows())?;
+        if grown.rows.len() < leaves.len() {
+            orders.route(&tree, features.matrix, &mut leaves, runtime)?;
+        }
         if self.loss.curvature() != Curvature::Unit {
             let mut arrays = tree.into_arrays();
             let rows = TreeRows { scores: &self.scores, score, rows, leaves: &leaves };
-            match stage.rule {
-                StepRule::Gradient => {
-                    self.loss.set_steps(&mut arrays, rows)?;
-                    self.loss.limit_steps(&mut arrays, rows, stage.learning_rate)?;
-                    average_leaves(&mut arrays);
-                }
-                StepRule::Newton { .. } => self.loss.limit_steps(&mut arrays, rows, stage.learning_rate)?,
+            if stage.rule == StepRule::Gradient {
+                self.loss.set_steps(&mut arrays, rows)?;
+            }
+            self.loss.limit_steps(&mut arrays, rows, stage.learning_rate)?;
+            pool_violations(&mut arrays, &params.monotonic)?;
+            if stage.rule == StepRule::Gradient {
+                average_leaves(&mut arrays);
             }
             tree = Tree::new(arrays)?;
         }
@@ -262,9 +302,7 @@ impl Booster {
         rate: f64,
         runtime: &Runtime,
     ) -> Result<()> {
-        for (raw, &leaf) in self.scores.raw.chunks_exact_mut(self.scores.n_scores).zip(leaves) {
-            raw[score] += rate * tree.values[leaf as usize];
-        }
+        self.scores.add_tree(tree, leaves, score, rate);
         if self.tied.is_some() {
             self.scores.evaluate(&*self.loss, runtime)?;
             let unmoved = |&leaf: &i64| if tree.values[leaf as usize] == 0.0 { leaf } else { -1 };
@@ -297,9 +335,9 @@ fn average_leaves(tree: &mut TreeArrays) {
     }
 }
 
-/// Each row's leaf, given all rows in the depth-first order of their leaves.
-fn leaves_of(tree: &Tree, mut listed: &[u32]) -> Result<Vec<i64>> {
-    let mut leaves = memory::zeroed(listed.len())?;
+/// Each row's leaf, given the tree's rows in the depth-first order of their leaves. Other rows get -1.
+fn leaves_of(tree: &Tree, mut listed: &[u32], n_rows: usize) -> Result<Vec<i64>> {
+    let mut leaves = memory::filled(-1, n_rows)?;
     let mut stack = vec![0];
     while let Some(id) = stack.pop() {
         stack.extend(tree.children_of(id).iter().rev().map(|&child| child as usize));

@@ -1,14 +1,19 @@
 //! Many trees from one ranking of the data.
 
 mod boosting;
+mod cross_fitting;
 mod forest;
+mod level_orders;
 pub mod loss;
+mod monotonic_steps;
 mod scores;
 mod ties;
+mod validation;
 
 pub use boosting::{Booster, Features, FittedStage, Stage, StepRule};
 pub use forest::{Bootstrap, Forest, grow_forest};
 pub use scores::{RawScores, TreeRows};
+pub use validation::ValidationSet;
 
 use crate::prune::WeakestLinks;
 use crate::{Result, Tree};

@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::simd::staged;
 use crate::stats::WeightedValue;
 use crate::tree::TreeArrays;
-use crate::{Result, Runtime, Targets, memory};
+use crate::{Result, Runtime, Targets, Tree, memory};
 
 /// Rows that a loss evaluates in one call.
 const BATCH_ROWS: usize = 8192;
@@ -18,6 +18,9 @@ pub struct RawScores {
     pub(super) raw: Vec<f64>,
     pub(super) gradients: Vec<GradientPair>,
     losses: Vec<f64>,
+    /// Whether [`Loss::evaluate`] and [`Loss::differentiate`] have seen the raw scores.
+    is_evaluated: bool,
+    is_differentiated: bool,
 }
 
 impl RawScores {
@@ -39,6 +42,8 @@ impl RawScores {
             y,
             n_scores,
             raw,
+            is_evaluated: false,
+            is_differentiated: false,
         })
     }
 
@@ -56,13 +61,54 @@ impl RawScores {
         WeightedValue { value: self.y[row] - self.raw[row], weight: self.weight(row) }
     }
 
-    /// Brings the losses and derivatives up to date with the raw scores.
+    /// The greatest distance between a row's target and its only score.
+    pub(super) fn largest_error(&self) -> f64 {
+        // The bits of a float that is not negative sort as it does, and integers reduce in vectors.
+        let errors = self.y.iter().zip(&self.raw).map(|(y, raw)| (y - raw).abs().to_bits());
+        f64::from_bits(errors.fold(0, u64::max))
+    }
+
+    /// Refuses a stage or a matrix of another shape.
+    pub(super) fn check_stage(&self, trees: &[&Tree], n_rows: usize) -> Result<()> {
+        let fits = trees.len() == self.n_scores && trees.iter().all(|tree| tree.width == 1);
+        ensure!(fits && n_rows == self.n_rows(), "the stage does not match the scores");
+        Ok(())
+    }
+
+    /// Adds a multiple of each row's leaf to one of its scores.
+    pub(super) fn add_tree(&mut self, tree: &Tree, leaves: &[i64], score: usize, rate: f64) {
+        for (raw, &leaf) in self.raw.chunks_exact_mut(self.n_scores).zip(leaves) {
+            raw[score] += rate * tree.values[leaf as usize];
+        }
+        self.is_evaluated = false;
+        self.is_differentiated = false;
+    }
+
+    /// Lets the loss adapt to these rows.
+    pub(super) fn start_stage(&mut self, loss: &mut dyn Loss, rows: &[u32]) -> Result<()> {
+        self.is_evaluated &= !loss.start_stage(self, rows)?;
+        Ok(())
+    }
+
+    /// Brings the losses and the derivatives up to date with the raw scores.
+    pub(super) fn differentiate(&mut self, loss: &dyn Loss, runtime: &Runtime) -> Result<()> {
+        self.evaluate(loss, runtime)?;
+        if !self.is_differentiated {
+            loss.differentiate(&self.raw, &mut self.gradients)?;
+            self.is_differentiated = true;
+        }
+        Ok(())
+    }
+
+    /// Brings the losses up to date with the raw scores.
     pub(super) fn evaluate(&mut self, loss: &dyn Loss, runtime: &Runtime) -> Result<()> {
-        let of_scores = self
-            .raw
-            .chunks(BATCH_ROWS * self.n_scores)
-            .zip(self.gradients.chunks_mut(BATCH_ROWS * self.n_scores));
-        let of_rows = self.y.chunks(BATCH_ROWS).zip(self.losses.chunks_mut(BATCH_ROWS));
+        if self.is_evaluated {
+            return Ok(());
+        }
+        let batch_rows = if loss.is_parallel() { BATCH_ROWS } else { self.n_rows().max(1) };
+        let batch_scores = batch_rows * self.n_scores;
+        let of_scores = self.raw.chunks(batch_scores).zip(self.gradients.chunks_mut(batch_scores));
+        let of_rows = self.y.chunks(batch_rows).zip(self.losses.chunks_mut(batch_rows));
         let batches = of_scores.zip(of_rows).map(|((raw, gradients), (y, losses))| LossBatch {
             y,
             raw,
@@ -76,11 +122,13 @@ impl RawScores {
                 "the scores are no longer finite; lower learning_rate"
             );
             loss.evaluate(batch)
-        })
+        })?;
+        self.is_evaluated = true;
+        Ok(())
     }
 
     /// The weighted mean loss of these rows.
-    pub fn mean_loss(&self, rows: &[u32]) -> f64 {
+    pub(super) fn mean_loss(&self, rows: &[u32]) -> f64 {
         if self.weights.is_none() && rows.len() == self.n_rows() {
             return self.losses.chunks(64).map(|losses| losses.iter().sum::<f64>()).sum::<f64>()
                 / rows.len() as f64;

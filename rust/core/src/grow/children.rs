@@ -233,7 +233,8 @@ impl<'a> Grower<'a> {
         if plan.data.nonzeros.is_some() || branches.spans.iter().zip(is_open).any(needs_order) {
             partitioner.divide_lists(plan, space, &parent.span, &mut branches.spans, &parent.constant)?;
         }
-        let direction = plan.direction(self.arrays.nodes[parent.id].feature as u32);
+        let feature = self.arrays.nodes[parent.id].feature as u32;
+        let direction = plan.direction(feature);
         let n_older = open.len();
         for branch in (0..is_open.len()).filter(|&branch| is_open[branch]) {
             let mut child = branches.child(&parent, branch);
@@ -252,6 +253,10 @@ impl<'a> Grower<'a> {
                     direction,
                     [branches.first_id, branches.first_id + 1].map(answer),
                 )[branch];
+            }
+            if let Some(interactions) = plan.params.interactions {
+                child.path_features.clone_from(&parent.path_features);
+                interactions.restrict(plan.data, &mut child, feature);
             }
             memory::push(open, child)?;
         }

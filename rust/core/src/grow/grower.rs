@@ -30,8 +30,10 @@ pub struct OpenNode {
     pub bounds: Bounds,
     /// `None` until the node's rows have been rounded finely enough for it.
     pub quantization: Option<Quantization>,
-    /// Features that have one value throughout the node.
+    /// Features that have one value throughout the node, or that count as such under interaction constraints.
     pub constant: FeatureSet,
+    /// Under those constraints, the features that the splits above it use.
+    pub path_features: Vec<u32>,
     pub histogram: Option<Box<NodeHistogram>>,
 }
 

@@ -7,6 +7,7 @@ mod distributed;
 mod feature_draw;
 mod given;
 mod grower;
+mod interactions;
 mod lookahead;
 mod monotonic;
 mod node_histogram;
@@ -26,6 +27,7 @@ mod units;
 use std::borrow::Cow;
 
 pub use distributed::{BinnedNode, BinnedSplit, RowNodes, count_bins, count_moments, split_bins};
+pub use interactions::Interactions;
 pub(crate) use preset::Preset;
 pub use selection::{SplitSelector, SplitView};
 pub use split::Split;

@@ -168,7 +168,9 @@ impl Searcher {
         for cells in space.nonzeros[node.span.nonzeros.clone()].chunk_by(|a, b| a.feature == b.feature) {
             let feature = cells[0].feature;
             let tie_order = (feature + (n_features - first)) % n_features;
-            self.tasks.push(FeatureTask { feature, tie_order, nonzeros: start..start + cells.len() });
+            if !node.constant.contains(feature) {
+                self.tasks.push(FeatureTask { feature, tie_order, nonzeros: start..start + cells.len() });
+            }
             start += cells.len();
         }
         let n_before_first = self.tasks.partition_point(|task| task.feature < first);

@@ -22,6 +22,12 @@ pub fn log2(x: f64) -> f64 {
     exponent + s * ((pair(1.0) + z2 * pair(5.0)) + z2 * z2 * tail)
 }
 
+/// The natural logarithm, by way of [`log2`].
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    LN_2 * log2(x)
+}
+
 /// `e` to a power of at most 709, as exact as [`log2`]. Below -708 it is zero.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {

@@ -1,10 +1,8 @@
 //! The log loss of two classes.
 
-use std::f64::consts::LN_2;
-
 use super::{GradientPair, Loss, LossBatch, TreeRows, log_odds_steps};
 use crate::Result;
-use crate::simd::{exp, log2};
+use crate::simd::{exp, ln};
 use crate::tree::TreeArrays;
 
 /// Twice the log loss. The raw score is the log-odds of the second class.
@@ -20,7 +18,7 @@ impl Loss for Binomial {
                 let odds = exp(-raw.abs());
                 let of_likelier = 1.0 / (1.0 + odds);
                 let of_wrong = of_likelier * if margin >= 0.0 { odds } else { 1.0 };
-                let loss = (if margin < 0.0 { -margin } else { 0.0 }) - LN_2 * log2(of_likelier);
+                let loss = (if margin < 0.0 { -margin } else { 0.0 }) - ln(of_likelier);
                 (
                     2.0 * loss,
                     GradientPair { residual: sign * of_wrong, hessian: odds * of_likelier * of_likelier },
@@ -30,6 +28,6 @@ impl Loss for Binomial {
     }
 
     fn limit_steps(&self, tree: &mut TreeArrays, rows: TreeRows, learning_rate: f64) -> Result<()> {
-        log_odds_steps::limit(tree, rows, learning_rate, 1)
+        log_odds_steps::limit_for_class(tree, rows, learning_rate, 1)
     }
 }

@@ -2,9 +2,12 @@
 
 mod binomial;
 mod exponential;
+mod gamma;
 mod huber;
+mod link;
 mod log_odds_steps;
 mod multinomial;
+mod poisson;
 mod quantile;
 mod squared;
 #[cfg(test)]
@@ -12,8 +15,11 @@ mod tests;
 
 pub use binomial::Binomial;
 pub use exponential::Exponential;
+pub use gamma::Gamma;
 pub use huber::Huber;
+pub use link::Link;
 pub use multinomial::Multinomial;
+pub use poisson::Poisson;
 pub use quantile::Quantile;
 pub use squared::Squared;
 
@@ -75,8 +81,18 @@ pub enum Curvature {
 
 /// A loss of each row's target and raw scores.
 pub trait Loss: Send + Sync {
-    /// Writes each row's loss and derivatives.
+    /// Writes each row's loss, and its derivatives unless [`Self::differentiate`] does.
     fn evaluate(&self, batch: LossBatch) -> Result<()>;
+
+    /// Writes the derivatives of all rows, once before each stage, for a loss whose derivatives are costly.
+    fn differentiate(&self, _raw: &[f64], _gradients: &mut [GradientPair]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether threads may share the rows. If not, one batch holds them all, on the caller's thread.
+    fn is_parallel(&self) -> bool {
+        true
+    }
 
     /// See [`Curvature`].
     fn curvature(&self) -> Curvature {

@@ -59,6 +59,6 @@ impl Loss for Multinomial {
     }
 
     fn limit_steps(&self, tree: &mut TreeArrays, rows: TreeRows, learning_rate: f64) -> Result<()> {
-        log_odds_steps::limit(tree, rows, learning_rate, rows.score)
+        log_odds_steps::limit_for_class(tree, rows, learning_rate, rows.score)
     }
 }

@@ -40,6 +40,8 @@ fn losses_and_derivatives_are_the_textbook_ones() {
     check(&Squared, 0, 2.0, |y, raw| 0.5 * (y - raw[0]).powi(2));
     check(&Quantile::absolute_error(), 0, 1.0, |y, raw| (y - raw[0]).abs());
     check(&Quantile::new(0.2), 0, 1.0, |y, raw| (0.2 * (y - raw[0])).max(0.8 * (raw[0] - y)));
+    check(&Poisson, 5, 2.0, |y, raw| raw[0].exp() - y - y * raw[0] + if y > 0.0 { y * y.ln() } else { 0.0 });
+    check(&Gamma, 0, 2.0, |y, raw| y / raw[0].exp() - 1.0 + raw[0] - y.ln());
     check(&Binomial, 2, 2.0, |y, raw| raw[0].exp().ln_1p() - y * raw[0]);
     check(&Exponential, 2, 1.0, |y, raw| (-(2.0 * y - 1.0) * raw[0]).exp());
     check(&Multinomial { n_classes: 4 }, 4, 1.0, |y, raw| {

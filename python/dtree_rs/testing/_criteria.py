@@ -1,25 +1,21 @@
-"""Checks for plugin authors to call from their own test suites. Each raises `AssertionError`."""
+"""The check of a criterion."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ._builtins import as_criterion, as_rules
-from ._estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
-from ._input import targets
-from ._input.side_data import read_side_data
-from ._input.types import Array, Floats
-from ._plugins.base import Task, overrides
-from ._plugins.criterion import Criterion
-from ._plugins.own_loss import OwnLoss
-from ._plugins.scoring import Adapter, native_name
-
-__all__ = ["check_criterion", "check_stopping_rule"]
+from .._builtins import as_criterion
+from .._input import targets
+from .._input.side_data import read_side_data
+from .._input.types import Floats
+from .._plugins.base import overrides
+from .._plugins.criterion import Criterion
+from .._plugins.own_loss import OwnLoss
+from .._plugins.scoring import Adapter, native_name
+from ._common import ESTIMATORS, as_assertion, count_rows, expect, sample_targets
 
 _N_NODES = 200
-_ESTIMATORS = {"classification": DecisionTreeClassifier, "regression": DecisionTreeRegressor}
 
 
 def check_criterion(criterion: Any, y: Any = None, side_data: Any = None) -> None:
@@ -41,8 +37,8 @@ def check_criterion(criterion: Any, y: Any = None, side_data: Any = None) -> Non
     """
     criterion, rng = as_criterion(criterion), np.random.default_rng(0)
     task = criterion.task or "classification"
-    y = _sample(task, _length(side_data)) if y is None else y
-    with _as_assertion():
+    y = sample_targets(task, count_rows(side_data)) if y is None else y
+    with as_assertion():
         if native_name(criterion) != "absolute_error":
             columns = targets.columns_of(y, len(y))
             truth = targets.read_values(columns) if task == "regression" else targets.read_classes(columns)
@@ -52,61 +48,7 @@ def check_criterion(criterion: Any, y: Any = None, side_data: Any = None) -> Non
             if overrides(criterion, Criterion, "loss"):
                 _check_loss(adapter, OwnLoss(criterion, truth, read_side_data(side_data, len(y))), rng)
         X, weights = rng.normal(size=(len(y), 3)), rng.random(len(y))
-        _ESTIMATORS[task](criterion=criterion).fit(X, y, weights, side_data=side_data)
-
-
-def check_stopping_rule(rule: Any, task: Task = "classification", side_data: Any = None) -> None:
-    """Finds answers that are not booleans, and answers that change from one fit to the next.
-
-    Parameters
-    ----------
-    rule : str, StoppingRule or callable
-        The rule to check, as an estimator would take it.
-    task : {"classification", "regression"}, default="classification"
-        The kind of tree to check it on.
-    side_data : array-like, table or dict of columns, optional
-        Any rows, if the rule reads `node.side_data`.
-
-    Raises
-    ------
-    AssertionError
-        With the first problem that was found.
-    """
-    rng, y = np.random.default_rng(0), _sample(task, n_rows := _length(side_data))
-    X = np.column_stack([y + rng.normal(size=n_rows), rng.integers(0, 4, n_rows), rng.normal(size=n_rows)])
-    X[rng.random(X.shape) < 0.1] = np.nan
-    with _as_assertion():
-        estimator = _ESTIMATORS[task](stopping=as_rules(rule), categorical_features=[1])
-        for weights in (None, rng.random(n_rows)):
-            first, second = [estimator.fit(X, y, weights, side_data=side_data).apply(X) for _ in range(2)]
-            _expect(
-                np.array_equal(first, second),
-                f"Stopping rule {rule!r} gave two different trees on the same data.",
-            )
-
-
-def _length(side_data: Any) -> int:
-    if side_data is None:
-        return 300
-    return len(next(iter(side_data.values())) if isinstance(side_data, Mapping) else side_data)
-
-
-def _sample(task: str, n_rows: int) -> Array:
-    rng = np.random.default_rng(1)
-    return rng.gamma(2, 2, n_rows) if task == "regression" else rng.integers(0, 2, n_rows)
-
-
-def _expect(holds: Any, problem: str) -> None:
-    if not holds:
-        raise AssertionError(problem)
-
-
-@contextmanager
-def _as_assertion() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise AssertionError(str(error)) from error
+        ESTIMATORS[task](criterion=criterion).fit(X, y, weights, side_data=side_data)
 
 
 def _row_stats(adapter: Adapter, truth: targets.Targets) -> Floats:
@@ -135,7 +77,7 @@ def _check_loss(adapter: Adapter, loss: OwnLoss, rng: np.random.Generator) -> No
         margin = 3 * excess.std(axis=1) / np.sqrt(len(rows)) + 1e-9 * np.abs(losses).max()
         n_worse += int(np.sum(excess.mean(axis=1) > margin))
         n_better += int(np.sum(excess.mean(axis=1) < -margin))
-    _expect(
+    expect(
         3 * n_worse <= n_better + len(usable) ** 2 / 4,
         f"Criterion {adapter.name}: loss disagrees with leaf_value. Rows have a lower loss under the values "
         "of other nodes than under their own.",
@@ -179,7 +121,7 @@ def _check_methods(adapter: Adapter, truth: targets.Targets, rng: np.random.Gene
         together = method(slice(None))
         alone = np.concatenate([method(slice(node, node + 1)) for node in range(_N_NODES)])
         same = together.shape == alone.shape and np.allclose(together, alone, rtol=1e-9, atol=1e-12)
-        _expect(same, f"Criterion {adapter.name}: {name} of a node depends on the batch that it comes in.")
+        expect(same, f"Criterion {adapter.name}: {name} of a node depends on the batch that it comes in.")
     if adapter.concave and adapter.has_impurity and adapter.stats is None:
         _check_concave(adapter, truth.n_classes, rng)
 
@@ -195,10 +137,10 @@ def _check_concave(adapter: Adapter, n_classes: list[int], rng: np.random.Genera
     at_start, problem = impurity(start), f"Criterion {adapter.name} promises to be concave, but"
     slack = 1e-11 * np.abs(at_start).max()
     for size in (0.1, 1000):
-        _expect(
+        expect(
             np.allclose(impurity(size * start), at_start, atol=slack),
             f"{problem} depends on more than the class shares.",
         )
     excess = (at_start + impurity(end)) / 2 - impurity((start + end) / 2)
     worst = excess.argmax()
-    _expect(excess[worst] <= slack, f"{problem} is not between the shares {start[worst]} and {end[worst]}.")
+    expect(excess[worst] <= slack, f"{problem} is not between the shares {start[worst]} and {end[worst]}.")
