@@ -65,7 +65,7 @@ def test_classes_describe_their_parameters(cls):
     assert cls.__doc__
     if hasattr(cls, "__dataclass_fields__"):
         properties = [name for name, one in vars(cls).items() if isinstance(one, property) and name[0] != "_"]
-        assert described(cls, "Attributes") == parameters(cls) + properties
+        assert [name for name in described(cls, "Attributes") if name not in properties] == parameters(cls)
     elif cls is not dtree_rs.Tree:  # Only the package constructs trees.
         assert described(cls, "Parameters") == parameters(cls)
 

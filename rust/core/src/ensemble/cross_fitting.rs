@@ -12,9 +12,10 @@ use crate::data::{Dataset, quantile_edges};
 use crate::{Result, memory};
 
 const N_FOLDS: usize = 5;
-const MAX_PLACES: usize = 256;
+/// Finer places gain nothing on new rows, and let trees tell the folds of one level apart.
+const MAX_PLACES: usize = 64;
 /// By how many standard errors the levels must differ more than chance would make them.
-const LEAST_EVIDENCE: f64 = 2.0;
+const LEAST_EVIDENCE: f64 = 3.0;
 
 /// Sums over some rows of one level.
 #[derive(Clone, Copy, Default, bytemuck::Zeroable)]
