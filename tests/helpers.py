@@ -83,6 +83,60 @@ def mixed_table(seed, n=300):
     return table, np.array(["low", "mid", "top"])[np.digitize(signal, [5.5, 7.5])], signal
 
 
+def ratings(seed, n=1500, n_users=250):
+    """Users of few rows each beside numbers, all with holes, and the signal that they carry."""
+    rng = np.random.default_rng(seed)
+    user, x = rng.integers(n_users, size=n), rng.normal(size=(n, 3))
+    signal = np.random.default_rng(0).normal(size=n_users)[user] + x[:, 0] + x[:, 1] * x[:, 2] / 2
+    table = pd.DataFrame(x, columns=["a", "b", "c"]).assign(user=[f"u{code}" for code in user])
+    table["shop"] = rng.choice(["north", "south", "east"], n)
+    return table.mask(rng.random(table.shape) < 0.05), signal
+
+
+def logistic_gradients(y, raw):
+    probability = 1 / (1 + np.exp(-raw))
+    return probability - y, probability * (1 - probability)
+
+
+class Share(dtree_rs.Loss):
+    """The log loss, for classes or for shares."""
+
+    link = "logit"
+
+    def gradients(self, y, raw):
+        return logistic_gradients(y, raw)
+
+    def loss(self, y, raw):
+        return np.logaddexp(0, raw) - y * raw
+
+
+BOOSTED = {
+    "poisson": ("Regressor", {"loss": "poisson", "monotonic_cst": {"a": 1}}),
+    "gamma": ("Regressor", {"loss": "gamma", "interaction_cst": "pairwise"}),
+    "share": ("Regressor", {"loss": Share(), "subsample": 0.7}),
+    "huber": ("Regressor", {"loss": "huber", "max_features": 3}),
+    "two classes": ("Classifier", {"loss": Share(), "class_weight": "balanced", "second_order": True}),
+    "three classes": ("Classifier", {"interaction_cst": [["a", "user"]], "class_weight": {0: 3}}),
+}
+
+
+def boosted(kind, seed=0, **params):
+    """An unfitted model with some of boosting's options, a table of `ratings`, and a target that suits it."""
+    (table, signal), rng = ratings(seed), np.random.default_rng(seed)
+    noisy = signal + rng.normal(size=len(signal))
+    y = {
+        "poisson": rng.poisson(np.exp(signal / 2)),
+        "gamma": rng.gamma(3, np.exp(signal / 2)),
+        "share": 1 / (1 + np.exp(-noisy)),
+        "huber": noisy,
+        "two classes": noisy > 1,
+        "three classes": np.digitize(noisy, [-1, 1]),
+    }[kind]
+    task, options = BOOSTED[kind]
+    options = {"n_estimators": 8, "learning_rate": 0.3, "random_state": 0} | options | params
+    return getattr(dtree_rs, f"GradientBoosting{task}")(**options), table, y
+
+
 def oracles(kind):
     """Parametrizes a test over the reference trees of one program."""
     folder = os.environ.get("DTREE_ORACLES")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import AWKWARD, fitted, near_thresholds
+from helpers import AWKWARD, BOOSTED, boosted, fitted, near_thresholds, ratings
 
 import dtree_rs
 from dtree_rs import DecisionTreeClassifier, DecisionTreeRegressor, export_sql
@@ -178,6 +178,14 @@ def test_ensembles(engine, kind):
     model, new = fitted(kind, 0)
     engine.load(new[:60])
     assert_same_answers(engine, model, new[:60], getattr(model, "classes_", [])[:2])
+
+
+@pytest.mark.parametrize("kind", BOOSTED)
+def test_boosting_with_every_link_and_many_levels(engine, kind):
+    model, table, y = boosted(kind)
+    new = ratings(1, 100, 300)[0]
+    engine.load(new)
+    assert_same_answers(engine, model.fit(table, y), new)
 
 
 @pytest.mark.parametrize("labels", [[0.0, 1.0], [3, 5, 7], ["it's", "b", "c", "d"], ["only"], None])

@@ -192,13 +192,17 @@ class _HasDoubles(Dialect):
 
 class DuckDB(_HasDoubles):
     name, folds_case = "duckdb", True
-    first_row = "LIMIT 1"
 
     def time(self, column: str, kind: str) -> str:
         return f"epoch_us({column})" if kind == "duration" else column
 
     def time_literal(self, ticks: int, kind: str) -> str:
         return str(ticks) if kind == "duration" else super().time_literal(ticks, kind)
+
+    def best_label(self, labels: list[str], index: str, score: str) -> str:
+        # In a correlated subquery, DuckDB 2.0 gives wrong answers for long IN lists.
+        candidates = f"[{{'loss': -{score}, 'place': {index}}} FOR {index} IN range({len(labels)})]"
+        return switch(f"struct_extract(list_min({candidates}), 'place')", labels)
 
 
 class Spark(_HasDoubles):

@@ -16,6 +16,8 @@ const N_FOLDS: usize = 5;
 const MAX_PLACES: usize = 64;
 /// By how many standard errors the levels must differ more than chance would make them.
 const LEAST_EVIDENCE: f64 = 3.0;
+/// Scores are rounded to this many steps of the largest residual, so that rounding errors part no equal levels.
+const SCORE_STEPS: f64 = (1_u64 << 32) as f64;
 
 /// Sums over some rows of one level.
 #[derive(Clone, Copy, Default, bytemuck::Zeroable)]
@@ -77,7 +79,8 @@ impl Prior {
 
     fn score(self, sums: Sums) -> f64 {
         let size = sums.size();
-        if size > 0.0 { (sums.mean() - self.mean) * size / (size + self.size) } else { 0.0 }
+        let shrunk = if size > 0.0 { (sums.mean() - self.mean) * size / (size + self.size) } else { 0.0 };
+        (shrunk * SCORE_STEPS).round()
     }
 }
 
