@@ -48,7 +48,7 @@ def light_gbm(task: str) -> Any:
     return getattr(lightgbm, f"LGBM{task}")(random_state=0, verbose=-1)
 
 
-def cat_boost(task: str) -> Any:
+def cat_boost(task: str, **params: Any) -> Any:
     class Model(getattr(catboost, f"CatBoost{task}")):
         def fit(self, X: Any, y: Any) -> Any:
             return super().fit(X, y * 1, cat_features=list(X.select_dtypes(object)))
@@ -57,7 +57,7 @@ def cat_boost(task: str) -> Any:
         text = X.select_dtypes("category")
         return X.assign(**{name: text[name].astype(object).fillna("missing") for name in text})
 
-    model = Model(iterations=300, random_seed=0, verbose=0, allow_writing_files=False)
+    model = Model(iterations=300, random_seed=0, verbose=0, allow_writing_files=False, **params)
     return make_pipeline(FunctionTransformer(as_strings), model)
 
 

@@ -111,6 +111,23 @@ def test_targets_outside_the_domain_are_refused(loss, y, message):
         GradientBoostingRegressor(loss=loss).fit([[0], [1]], y)
 
 
+@pytest.mark.parametrize("second_order", [False, True])
+@pytest.mark.parametrize("loss", DEVIANCES)
+def test_the_unit_of_counts_and_amounts_does_not_matter(loss, second_order):
+    X, signal = noisy(0)
+    model = GradientBoostingRegressor(loss=loss, n_estimators=10, second_order=second_order)
+    usual, tiny, huge = (model.fit(X, unit * np.exp(signal)).predict(X) / unit for unit in (1, 1e-15, 1e15))
+    np.testing.assert_allclose([tiny, huge], [usual, usual])
+
+
+def test_monotonic_constraints_may_be_given_by_index():
+    X, y = noisy(0)
+    by_index, in_order = (
+        GradientBoostingRegressor(monotonic_cst=one).fit(X, y) for one in ({1: -1}, [0, -1, 0, 0])
+    )
+    np.testing.assert_array_equal(by_index.predict(X), in_order.predict(X))
+
+
 def test_init_goes_through_the_link():
     X, signal = noisy(0)
     y = np.exp(signal / 2)

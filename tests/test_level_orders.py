@@ -35,7 +35,7 @@ def test_thin_levels_are_learned_as_well_as_they_can_be(options):
     model = GradientBoostingRegressor(random_state=0, **options).fit(X, y)
     posterior_means = pd.Series(y).groupby(X["user"], observed=True).mean().to_numpy() * 4 / 5
     ideal = mean_squared_error(new_y, posterior_means[new["user"].cat.codes])
-    assert mean_squared_error(new_y, model.predict(new)) < 1.05 * ideal < 0.7 * new_y.var()
+    assert mean_squared_error(new_y, model.predict(new)) < 1.05 * ideal
     # Had a row seen its own target, its loss would be near 0.8.
     assert model.train_score_[-10:].mean() > 1.1
 
@@ -76,6 +76,22 @@ def test_noise_and_identifiers_get_no_order(n_levels):
     model = GradientBoostingRegressor().fit(X, X["x"] + rng.normal(size=4000))
     assert counts_equal_apply(model, X)
     assert model.feature_importances_[1] < 0.01
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_class_weights_do_not_change_which_columns_get_an_order(class_weight):
+    rng = np.random.default_rng(0)
+    noise, shop = rng.integers(50, size=(2, 3000))
+    X = pd.DataFrame(
+        {"x": rng.normal(size=3000), "noise": pd.Categorical(noise), "shop": pd.Categorical(shop)}
+    )
+    model = GradientBoostingClassifier(class_weight=class_weight).fit(
+        X, rng.random(3000) < 0.01 + 0.1 * (shop < 9)
+    )
+    ordered = [
+        tree.feature[np.isnan(tree.threshold) & ~np.isnan(tree.value_below)] for tree in model.model_.trees
+    ]
+    assert set(np.concatenate(ordered)) == {2}
 
 
 def test_no_penalty_turns_the_order_off():

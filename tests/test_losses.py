@@ -135,6 +135,7 @@ def test_losses_have_names_and_the_model_needs_no_plugin():
         (lambda y, raw: (raw - y, 0), "no positive hessian"),
         (lambda y, raw: (y - raw, -1), "no positive hessian"),
         (lambda y, raw, side_data: (raw * side_data, 1), "reads side_data, but none was given"),
+        (lambda y, raw, weight: (raw, weight), "The engine applies the weights"),
         (changed(baseline=lambda self, y, weight: y), r"Loss Changed\(\): baseline returned shape"),
         (changed(loss=lambda self, y, raw: 1.0), "loss returned shape"),
     ],
@@ -178,6 +179,11 @@ def test_check_loss_passes_the_built_ins(name):
 def test_check_loss_finds_mistakes(members, message):
     with pytest.raises(AssertionError, match=message):
         check_loss(changed(**members))
+
+
+def test_check_loss_finds_swapped_arguments_without_a_loss():
+    with pytest.raises(AssertionError, match="takes raw before y"):
+        check_loss(lambda raw, y: (raw - y, 1))
 
 
 def test_check_loss_allows_a_stand_in_for_the_curvature():

@@ -1,5 +1,7 @@
 """Columns with many levels, and `category_penalty`."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -156,3 +158,54 @@ def test_a_forest_draws_on_when_a_column_cannot_pay():
     X = levels(rng.integers(0, 200, 2000)).assign(x=rng.random(2000))
     forest = dtree_rs.RandomForestRegressor(20, max_features=1, max_depth=1, random_state=0).fit(X, X["x"])
     assert {tree.tree_.feature[0] for tree in forest} == {1}
+
+
+@pytest.mark.parametrize("copying", ["all twice", "oversampled", "bootstrap"])
+@pytest.mark.parametrize("n_levels", [200, None])
+@pytest.mark.parametrize(
+    "model",
+    [
+        dtree_rs.DecisionTreeClassifier(max_depth=4),
+        dtree_rs.RandomForestClassifier(20, min_samples_leaf=5, random_state=0),
+        dtree_rs.GradientBoostingClassifier(n_estimators=50),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_copied_rows_let_no_noise_or_identifier_in(model, n_levels, copying):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(6000, 3)), columns=list("abc"))
+    y = (table["a"] + table["b"] + rng.normal(size=6000) > 2.2).to_numpy()
+    table["noise"] = pd.Categorical(rng.integers(n_levels, size=6000) if n_levels else range(6000))
+    rows = {
+        "all twice": np.arange(2000).repeat(2),
+        "oversampled": np.arange(2000).repeat(1 + 7 * y[:2000]),
+        "bootstrap": rng.integers(2000, size=2000),
+    }[copying]
+
+    def area(X):
+        with warnings.catch_warnings(action="ignore"):
+            return roc_auc_score(y[2000:], model.fit(X.iloc[rows], y[rows]).predict_proba(X[2000:])[:, 1])
+
+    assert area(table) > area(table.drop(columns="noise")) - 0.015
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_equal_rows_that_are_no_copies_keep_their_say(noise):
+    """Either nothing but the level tells the rows apart, or their targets differ."""
+    rng = np.random.default_rng(0)
+    product = np.arange(300).repeat(20)
+    effect, price = rng.normal(size=(2, 300))
+    table = pd.DataFrame({"product": pd.Categorical(product), "price": noise * price[product]})
+    tree = dtree_rs.DecisionTreeRegressor(max_depth=3).fit(
+        table, effect[product] + noise * rng.normal(size=6000)
+    )
+    assert tree.score(table, effect[product]) > 0.85
+
+
+def test_one_very_common_row_does_not_raise_the_charge():
+    rng = np.random.default_rng(0)
+    shop, x, noise = rng.integers(50, size=3000), rng.normal(size=3000), rng.normal(size=3000)
+    table = pd.DataFrame({"shop": pd.Categorical(shop), "x": x})
+    rows = np.r_[:3000, :30, [0] * 500]
+    tree = dtree_rs.DecisionTreeRegressor(max_depth=1).fit(table.iloc[rows], (shop % 2 + noise)[rows])
+    assert tree.tree_.feature[0] == 0

@@ -26,6 +26,8 @@ class Sparse:
     @property
     def shape(self) -> tuple[int, int]: ...
 
+def row_hashes(x: _Features, features: list[int]) -> NDArray[np.uint64]: ...
+
 class Targets:
     def __init__(
         self,
@@ -93,7 +95,9 @@ class Ensemble:
     def shap_values(self, x: _Features, threads: int) -> list[_Floats]: ...
 
 class Booster:
-    def __init__(self, trainer: Trainer, loss: object, raw: _Floats, rows: _Indices, seed: int) -> None: ...
+    def __init__(
+        self, trainer: Trainer, loss: object, raw: _Floats, rows: _Indices, originals: _Indices, seed: int
+    ) -> None: ...
     def resume(self, trees: list[Tree], learning_rate: float, x: _Features, threads: int) -> None: ...
     def step(
         self, trainer: Trainer, x: _Features, stage: Stage, seed: int

@@ -95,9 +95,9 @@ class Boosted(Ensemble):
         objective = self._objective(training)
         earlier = None if self._earlier(training) is None else self._resumable()
         n_earlier = 0 if earlier is None else len(earlier.stages)
-        hold_out_seed, *seeds = draw_seeds(self.random_state, 1 + n_earlier + self._count_new(n_earlier))
+        first_seed, *seeds = draw_seeds(self.random_state, 1 + n_earlier + self._count_new(n_earlier))
         given = ValidationData(X_val, y_val, sample_weight_val, side_data_val)
-        stages = Stages(self, X, training, objective, given, earlier or Earlier(hold_out_seed))
+        stages = Stages(self, X, training, objective, given, earlier or Earlier(first_seed))
         with progress_bar(self.verbose, len(seeds), "stage") as progress:
             for index in range(n_earlier, len(seeds)):
                 stages.add(seeds[index])
@@ -133,7 +133,7 @@ class Boosted(Ensemble):
 
     def _start(self, X: Any) -> Any:
         boosting = self._boosting
-        return boosting.baseline or Start(self.init_, boosting.link, None).scores(X)
+        return Start(self.init_, boosting.link, boosting.baseline).scores(X)
 
     def _scores(self, X: Any) -> Floats:
         x = self._encode(X)

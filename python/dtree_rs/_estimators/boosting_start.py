@@ -20,7 +20,7 @@ from .training import Training
 _EPSILON = np.finfo(float).eps
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Start:
     init: Any
     """The fitted estimator, or "zero"."""

@@ -4,10 +4,8 @@ import warnings
 from collections.abc import Sequence
 
 from .._model.tree import Tree
+from .copied_rows import FREE_LEVELS
 from .settings import Settings
-
-_FREE_LEVELS = 10
-"""The engine charges columns with more levels than this."""
 
 
 def warn_if_unsplit(trees: Sequence[Tree], settings: Settings) -> None:
@@ -19,7 +17,7 @@ def warn_if_unsplit(trees: Sequence[Tree], settings: Settings) -> None:
         return
     schema = trees[0]._schema
     for index, n_levels in enumerate(schema.n_levels()):
-        if (n_levels or 0) > _FREE_LEVELS:
+        if (n_levels or 0) > FREE_LEVELS:
             warnings.warn(
                 f"The model is a constant. Column {schema.name(index)!r} has {n_levels} levels, and a split "
                 "of so many must gain more than it would by chance. To split on levels of few rows each, as "

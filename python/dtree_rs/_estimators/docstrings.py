@@ -46,7 +46,7 @@ PARAMETERS = {
         many levels gain by chance. Trees also cut a cross-fitted order of such levels. 0 turns both off.""",
     "monotonic_cst": """array-like of shape (n_features,), dict or None
         For each feature, 1 if the prediction may only rise with it, -1 if it may only fall, and 0 for no
-        constraint. A dict gives these by column name. It needs ordered features and one output. A
+        constraint. A dict gives these by name or index. It needs ordered features and one output. A
         classifier must have two classes, and the probability of the second is constrained.""",
     "interaction_cst": """{"pairwise", "no_interactions"}, list of groups of features, or None
         Which features one path of a tree may split on: any two, only one, or those within one group. A group

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._input.types import Array, Encoded
+from .objective import Objective
 from .training import Training
 
 
@@ -78,14 +79,14 @@ class ValidationData:
     sample_weight: Any
     side_data: Any
 
-    def read(self, training: Training) -> Training | None:
+    def read(self, training: Training, objective: Objective) -> Training | None:
         """The rows by the features, classes and class weights of the training data, if there are any."""
         if all(part is None for part in vars(self).values()):
             return None
         if self.X is None or self.y is None:
             raise ValueError("A validation set needs both X_val and y_val.")
         try:
-            return Training(
+            data = Training(
                 self.X,
                 self.y,
                 self.sample_weight,
@@ -97,8 +98,10 @@ class ValidationData:
                 class_weight=_class_factors(training),
                 fitted=training.model(()),
             )
+            objective.check_targets(data.targets.y)
         except ValueError as error:
             raise ValueError(f"In the validation set: {error}") from error
+        return data
 
 
 def _class_factors(training: Training) -> dict[Any, float] | None:

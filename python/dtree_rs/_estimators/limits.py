@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from .._input import checks
+from .._input.schema import Schema
 from .._model.threads import count_threads
 from .settings import Settings
 from .training import Training
@@ -54,6 +55,8 @@ def cart_settings(estimator: Any, training: Training, random_cuts: bool) -> Sett
     settings.max_features = _max_features(estimator.max_features, n_features)
     settings.monotonic = _monotonic(getattr(estimator, "monotonic_cst", None), training)
     settings.category_penalty = checks.real("category_penalty", estimator.category_penalty)
+    if settings.category_penalty:
+        settings.category_penalty *= training.copies.design_effect
     settings.random_cuts = random_cuts
     return settings
 
@@ -78,10 +81,7 @@ def _monotonic(value: Any, training: Training) -> list[int]:
         return []
     schema = training.schema
     if isinstance(value, dict):
-        value = {str(label): sign for label, sign in value.items()}
-        if unknown := [name for name in value if name not in (schema.names or ())]:
-            raise ValueError(f"monotonic_cst names {unknown[0]!r}, which is not a column of X.")
-        value = [value.get(name, 0) for name in schema.names or ()]
+        value = _signs_by_column(value, schema)
     if training.targets.y.shape[1] > 1:
         raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
     if max(training.targets.n_classes, default=0) > 2:
@@ -105,3 +105,14 @@ def _monotonic(value: Any, training: Training) -> list[int]:
             f"monotonic_cst constrains {schema.name(unordered[0])!r}, whose categories have no order."
         )
     return signs.astype(int).tolist() if signs.any() else []
+
+
+def _signs_by_column(signs: dict[Any, Any], schema: Schema) -> list[Any]:
+    """A key is a column's name, or else its index."""
+    places = {name: index for index, name in enumerate(schema.names or ())}
+    by_index = [0] * schema.n_features
+    for key, sign in signs.items():
+        if str(key) not in places and not (checks.is_whole(key) and 0 <= key < schema.n_features):
+            raise ValueError(f"monotonic_cst names {str(key)!r}, which is not a column of X.")
+        by_index[places.get(str(key), key)] = sign
+    return by_index

@@ -9,6 +9,7 @@ from .._builtins import as_loss
 from .._input import checks
 from .._input.side_data import take_rows
 from .._input.types import Array, Floats
+from .._plugins.base import overrides
 from .._plugins.gradients import Adapter, native_name
 from .._plugins.loss import Loss
 from .settings import NativeLoss
@@ -62,6 +63,12 @@ class Objective:
             raise ValueError("loss='poisson' requires non-negative y, but y has negative values.")
         if self.loss._engine_name == "gamma" and (y <= 0).any():
             raise ValueError("loss='gamma' requires strictly positive y. For zeros, use loss='poisson'.")
+
+    def require_loss(self) -> None:
+        if self.native is None and not overrides(self.loss, Loss, "loss"):
+            raise ValueError(
+                f"Loss {self.loss!r} defines no loss(y, raw), which n_iter_no_change and X_val need."
+            )
 
     def adapter(self, data: Training, rows: Array | None = None) -> Adapter:
         """The loss as a plugin on some of the kept rows, or on all."""

@@ -9,8 +9,6 @@ from .. import _core
 from .._input import checks
 from .._model.model import Boosting, Model
 from .._model.tree import Tree
-from .._plugins.base import overrides
-from .._plugins.loss import Loss
 from ..pruning._resampling import hold_out
 from .boosting_start import Start, fit_start
 from .early_stopping import GivenRows, HoldOut, Validation, ValidationData
@@ -33,7 +31,8 @@ class FittedStage:
 class Earlier:
     """What a warm start takes over. A new fit has only the seed."""
 
-    hold_out_seed: int
+    seed: int
+    """Of the hold-out, and of the folds that order many levels."""
     start: Start | None = None
     stages: list[FittedStage] = field(default_factory=list)
 
@@ -68,19 +67,21 @@ class Stages:
         given: ValidationData,
         earlier: Earlier,
     ) -> None:
-        self._training, self._objective, self._hold_out_seed = training, objective, earlier.hold_out_seed
+        self._training, self._objective, self._seed = training, objective, earlier.seed
         self.settings = cart_settings(estimator, training, False)
         self.settings.interactions = read_interactions(estimator.interaction_cst, training.schema)
         self.stage = _read_stage(estimator, objective)
         patience = checks.optional_whole("n_iter_no_change", estimator.n_iter_no_change, 1)
         tol = checks.real("tol", estimator.tol)
         fraction = checks.real("validation_fraction", estimator.validation_fraction, 0, 1, "()")
-        held_data = given.read(training)
-        self._check_targets(held_data, patience)
+        held_data = given.read(training, objective)
+        objective.check_targets(training.targets.y)
+        if held_data is not None or patience is not None:
+            objective.require_loss()
 
         rows, held_rows = np.arange(training.x.shape[0]), np.arange(0)
         if patience is not None and held_data is None:
-            rows, held_rows = hold_out(fraction, training.targets, earlier.hold_out_seed)
+            rows, held_rows = hold_out(fraction, training.targets, earlier.seed)
         self._start = earlier.start or fit_start(estimator.init, X, training, rows, objective)
         if self._start.link != objective.link:
             raise ValueError("warm_start cannot change to a loss whose scores mean something else.")
@@ -90,7 +91,8 @@ class Stages:
             objective.for_engine(training),
             self._start.scores_of_kept(X, training, objective.n_scores),
             rows.astype(np.uint32),
-            0 if estimator.random_state is None else earlier.hold_out_seed,
+            training.copies.originals,
+            0 if estimator.random_state is None else earlier.seed,
         )
 
         self.validation = Validation()
@@ -105,16 +107,6 @@ class Stages:
             cores = [tree._core for tree in stage.trees]
             self._booster.resume(cores, stage.learning_rate, training.x, self.settings.threads)
             self._record(cores, stage.learning_rate, stage.losses)
-
-    def _check_targets(self, held_data: Training | None, patience: int | None) -> None:
-        objective = self._objective
-        for data in filter(None, (self._training, held_data)):
-            objective.check_targets(data.targets.y)
-        is_judged = held_data is not None or patience is not None
-        if is_judged and objective.native is None and not overrides(objective.loss, Loss, "loss"):
-            raise ValueError(
-                f"Loss {objective.loss!r} defines no loss(y, raw), which n_iter_no_change and X_val need."
-            )
 
     def _validation_set(self, X: Any, data: Training) -> _core.ValidationSet:
         objective = self._objective
@@ -149,7 +141,7 @@ class Stages:
             "n_trees_per_iteration_": self._objective.n_scores,
             "train_score_": train,
             "_history": history,
-            "_hold_out_seed": self._hold_out_seed,
+            "_hold_out_seed": self._seed,
             "_max_features": self.settings.max_features,
         }
         if self.validation.losses:

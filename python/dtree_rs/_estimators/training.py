@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -20,6 +21,7 @@ from .._model.tree import Tree
 from .._plugins import scoring, stopping
 from .._plugins.own_loss import OwnLoss
 from ..criteria import SquaredError
+from .copied_rows import Copies, find_copies
 from .cost_matrix import ExpectedCost, in_terms_of_data, read_costs, weights_by_node
 from .settings import Settings
 
@@ -109,6 +111,10 @@ class Training:
         self.costs = read_costs(cost_matrix, self.targets)
         if self.costs is not None and self.adapter is not None and self.adapter.has_own_values:
             raise ValueError(f"cost_matrix needs class shares, which criterion {self.adapter.name} replaces.")
+
+    @cached_property
+    def copies(self) -> Copies:
+        return find_copies(self.x, self.targets.y, self.schema)
 
     @property
     def engine_criterion(self) -> Any:

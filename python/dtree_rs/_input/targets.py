@@ -162,7 +162,7 @@ def match_classes(
     # A small test set may hold new classes only, but not labels of another type.
     if not is_known.any() and not (allow_none and isinstance(found.tolist()[0], type(known.tolist()[0]))):
         raise ValueError(
-            f"y has none of the classes that the tree was fitted on, such as {classes[0].tolist()[:5]}."
+            f"y has none of the classes that the model was fitted on, such as {classes[0].tolist()[:5]}."
         )
     return Targets(np.maximum(y, 0).astype(np.uint32), classes), is_known
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._input import checks
 from .._input.types import Floats
-from .base import Task, overrides
+from .base import Task, name_of, overrides
 from .calls import checked, with_side_data
 from .loss import FunctionLoss, Link, Loss
 from .registry import resolve
@@ -43,9 +43,13 @@ def _passing_side_data(method: Callable[..., Any], side_data: Any) -> Callable[[
     parameters = inspect.signature(method).parameters
     if "side_data" in parameters:
         return lambda y, second: method(y, second, side_data=side_data)
-    if any(
-        one.default is one.empty and one.kind < one.VAR_POSITIONAL for one in list(parameters.values())[2:]
-    ):
+    third = next(iter(list(parameters.values())[2:]), None)
+    if third is not None and third.default is third.empty and third.kind < third.VAR_POSITIONAL:
+        if "weight" in third.name:
+            raise ValueError(
+                f"{name_of(method)} asks for {third.name!r}, but its third argument is side_data. "
+                "The engine applies the weights."
+            )
         return lambda y, second: method(y, second, side_data)
     return method
 

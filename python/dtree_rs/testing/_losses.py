@@ -72,10 +72,15 @@ def _check_derivatives(
     if adapter.has_loss:
         wanted = np.array([slopes(lambda scores: adapter.losses(scores).copy(), row).sum() for row in rows])
         _compare(gradient, wanted, raw[rows], f"{owner}: the gradient is not the slope of loss")
+    curvatures = np.array([slopes(gradient_at, row)[row] for row in rows])
+    is_convex = curvatures > 1e-4 * np.abs(hessian).mean()
+    expect(
+        is_convex.any() or np.median(curvatures) > -1e-4 * np.abs(hessian).mean(),
+        f"{owner}: the gradient falls as raw rises. Its sign is wrong, or it takes raw before y.",
+    )
     if checks_hessian:
-        wanted = np.array([slopes(gradient_at, row)[row] for row in rows])
         # Where the loss is straight or concave, something else has to stand in for the curvature.
-        wanted = np.where(wanted > 1e-4 * np.abs(hessian).mean(), wanted, hessian)
+        wanted = np.where(is_convex, curvatures, hessian)
         _compare(hessian, wanted, raw[rows], f"{owner}: the hessian is not the slope of the gradient")
 
 

@@ -2,11 +2,11 @@
 
 use dtree_core::Matrix;
 use dtree_core::data::SparseRows;
-use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
-use crate::runtime::to_python;
+use crate::runtime::{detached, to_python};
 
 /// A copy that Python code cannot change while the core reads it.
 pub fn copied<T: numpy::Element + Copy>(array: &PyReadonlyArray1<T>) -> PyResult<Vec<T>> {
@@ -67,6 +67,13 @@ impl<'py> Features<'py> {
             Self::Sparse(sparse) => Matrix::Sparse(&sparse.get().0),
         }
     }
+}
+
+#[pyfunction]
+pub fn row_hashes<'py>(x: &Bound<'py, PyAny>, features: Vec<usize>) -> PyResult<Bound<'py, PyArray1<u64>>> {
+    let given = Features::new(x)?;
+    let matrix = given.matrix();
+    Ok(PyArray1::from_vec(x.py(), detached(x.py(), 1, |_| matrix.row_hashes(&features))?))
 }
 
 #[pyclass(frozen, module = "dtree_rs._core")]

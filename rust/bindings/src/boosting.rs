@@ -45,20 +45,22 @@ pub struct Booster(ensemble::Booster);
 
 #[pymethods]
 impl Booster {
-    /// `seed` deals the rows to the folds from which levels are ordered.
+    /// `originals` and `seed` deal the rows to the folds from which levels are ordered.
     #[new]
     fn new(
         trainer: &Trainer,
         loss: &Bound<PyAny>,
         raw: PyReadonlyArray1<f64>,
         rows: PyReadonlyArray1<u32>,
+        originals: PyReadonlyArray1<u32>,
         seed: u64,
     ) -> PyResult<Self> {
         let py = loss.py();
         let (loss, raw, rows) = (read_loss(loss)?, copied(&raw)?, copied(&rows)?);
+        let originals = copied(&originals)?;
         trainer.run(py, None, |data, truth, params, runtime| {
             let mut booster = ensemble::Booster::new(loss, truth, raw, rows)?;
-            booster.order_levels(data, params, seed, runtime)?;
+            booster.order_levels(data, params, &originals, seed, runtime)?;
             Ok(Self(booster))
         })
     }

@@ -18,7 +18,7 @@ static ALLOCATOR: dtree_core::ReserveAllocator = dtree_core::ReserveAllocator;
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::arrays::{Sparse, Targets};
+    use crate::arrays::{Sparse, Targets, row_hashes};
     #[pymodule_export]
     use crate::boosting::{Booster, ValidationSet, middle_quantile};
     #[pymodule_export]

@@ -92,6 +92,24 @@ impl Matrix<'_> {
         }
     }
 
+    /// A hash of each row's values of these features. Rows with equal values have equal hashes.
+    pub fn row_hashes(&self, features: &[usize]) -> Result<Vec<u64>> {
+        let (n_rows, n_features) = self.shape();
+        ensure!(features.iter().all(|&feature| feature < n_features), "there is no such feature");
+        let mut hashes: Vec<u64> = memory::zeroed(n_rows)?;
+        let mut values = [0.0; 512];
+        for (first_row, hashes) in (0..).step_by(values.len()).zip(hashes.chunks_mut(values.len())) {
+            for &feature in features {
+                self.read_column(feature, first_row, &mut values[..hashes.len()]);
+                for (hash, value) in hashes.iter_mut().zip(&values) {
+                    let bits = if value.is_nan() { 1 } else { (value + 0.0).to_bits() };
+                    *hash = (hash.rotate_left(29) ^ bits ^ bits >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+                }
+            }
+        }
+        Ok(hashes)
+    }
+
     /// One value.
     #[inline]
     pub fn get(&self, row: usize, feature: usize) -> f64 {

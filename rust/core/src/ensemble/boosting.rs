@@ -1,6 +1,6 @@
 //! Gradient boosting, one stage at a time.
 
-use super::cross_fitting::Folds;
+use super::cross_fitting::{DistinctRows, Folds};
 use super::level_orders::LevelOrders;
 use super::loss::{Curvature, Loss};
 use super::monotonic_steps::pool_violations;
@@ -14,8 +14,10 @@ use crate::splitter::MissingRule;
 use crate::tree::TreeArrays;
 use crate::{Dataset, Matrix, Objective, Params, Result, Runtime, Targets, Tree, memory};
 
-/// The least second derivative of a row, which keeps a Newton step finite.
+/// The least second derivative of a row, which keeps a Newton step finite. It shrinks with derivatives
+/// that are all below [`SMALL_DERIVATIVE`], as under the Poisson loss of tiny rates.
 const MIN_HESSIAN: f64 = 1e-10;
+const SMALL_DERIVATIVE: f64 = 1e-3;
 
 /// What a stage's trees are fitted to.
 #[derive(Clone, Copy, PartialEq)]
@@ -111,11 +113,13 @@ impl Booster {
     }
 
     /// Lets later trees cut each feature that pays for its search by a cross-fitted order of its levels.
-    /// The order comes from the present residuals, so this belongs before the first stage.
+    /// The order comes from the present residuals, so this belongs before the first stage. `originals` names
+    /// the row that each row is a copy of, or is empty; copies share a fold, and count once.
     pub fn order_levels(
         &mut self,
         data: &Dataset,
         params: &Params,
+        originals: &[u32],
         seed: u64,
         runtime: &Runtime,
     ) -> Result<()> {
@@ -127,8 +131,9 @@ impl Booster {
             return Ok(());
         }
         self.start_stage(runtime)?;
+        let training = DistinctRows::new(&self.scores, &self.rows, originals)?;
         let orders_of = |_: &mut (), feature: usize| {
-            let folds = Folds::new(data, feature, &self.rows, derive(seed, feature as u64))?;
+            let folds = Folds::new(data, feature, &training, derive(seed, feature as u64))?;
             memory::try_collected((0..self.scores.n_scores).map(|score| folds.order(&self.scores, score)))
         };
         let cells = (4 * charged.len()).saturating_mul(self.scores.raw.len());
@@ -273,11 +278,15 @@ impl Booster {
         let (scores, targets) = (&self.scores, &mut self.targets);
         let gradients = scores.gradients[score..].iter().step_by(scores.n_scores);
         if let (StepRule::Newton { .. }, Curvature::Varying(factor)) = (rule, self.loss.curvature()) {
+            let sizes = gradients.clone().map(|pair| pair.hessian.max(pair.residual.abs()));
+            let largest = sizes.clone().find(|size| *size >= SMALL_DERIVATIVE);
+            let largest = largest.unwrap_or_else(|| sizes.fold(1e-200, f64::max));
+            let least = MIN_HESSIAN * (largest / SMALL_DERIVATIVE).min(1.0);
             let weights = memory::at_least(targets.weights.get_or_insert_default(), scores.n_rows())?;
             for ((value, weight), gradient) in
                 targets.values.iter_mut().zip(weights.iter_mut()).zip(gradients)
             {
-                *weight = (factor * gradient.hessian).max(MIN_HESSIAN);
+                *weight = (factor * gradient.hessian).max(least);
                 *value = gradient.residual / *weight;
             }
             weights.iter_mut().zip(scores.weights.iter().flatten()).for_each(|(weight, own)| *weight *= own);

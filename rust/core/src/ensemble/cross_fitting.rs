@@ -9,6 +9,7 @@ use fastrand::Rng;
 use super::level_orders::LevelOrder;
 use super::scores::RawScores;
 use crate::data::{Dataset, quantile_edges};
+use crate::error::ensure;
 use crate::{Result, memory};
 
 const N_FOLDS: usize = 5;
@@ -28,6 +29,12 @@ struct Sums {
 }
 
 impl Sums {
+    fn add(&mut self, weight: f64, residual: f64) {
+        self.weight += weight;
+        self.squared_weights += weight * weight;
+        self.residuals += weight * residual;
+    }
+
     fn of<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         parts.into_iter().fold(Self::default(), |total, part| Self {
             weight: total.weight + part.weight,
@@ -46,6 +53,30 @@ impl Sums {
     }
 }
 
+/// Whether the levels' mean gradients differ by more than chance (an F test). Each row counts once, with its
+/// weight as a part of its gradient, because weights may follow the target as class weights do.
+fn levels_differ(n_levels: usize, gradients: impl Iterator<Item = LevelValue>) -> Result<bool> {
+    let mut levels: Vec<Sums> = memory::zeroed(n_levels)?;
+    let mut squares = 0.0;
+    for LevelValue { level, value } in gradients {
+        levels[level].add(1.0, value);
+        squares += value * value;
+    }
+    let all = Sums::of(&levels);
+    let between: f64 = levels.iter().map(|level| level.weight * (level.mean() - all.mean()).powi(2)).sum();
+    let within = (squares - all.weight * all.mean().powi(2) - between).max(0.0);
+    let between_freedom = levels.iter().filter(|level| level.weight > 0.0).count() as f64 - 1.0;
+    let within_freedom = all.weight - 1.0 - between_freedom;
+    let ratio = (between / between_freedom) / (within / within_freedom);
+    let standard_error = (2.0 / between_freedom + 2.0 / within_freedom).sqrt();
+    Ok(ratio.ln() > LEAST_EVIDENCE * standard_error)
+}
+
+struct LevelValue {
+    level: usize,
+    value: f64,
+}
+
 /// What a one-way analysis of variance says about any level before its rows are seen.
 #[derive(Clone, Copy)]
 struct Prior {
@@ -55,26 +86,19 @@ struct Prior {
 }
 
 impl Prior {
-    /// `None` unless the levels differ. `within` is the weighted sum of squares around their means.
+    /// `within` is the weighted sum of squares around the levels' means.
     fn estimate(levels: &[Sums], within: f64) -> Option<Self> {
         let filled = || levels.iter().filter(|level| level.size() > 0.0);
         let size: f64 = filled().map(|level| level.size()).sum();
         let mean = filled().map(|level| level.size() * level.mean()).sum::<f64>() / size;
-        let between_freedom = filled().count() as f64 - 1.0;
-        let within_freedom = size - 1.0 - between_freedom;
-        if between_freedom < 1.0 || within_freedom < 1.0 {
-            return None;
-        }
         let free_weight: f64 = filled().map(|level| level.weight * (1.0 - 1.0 / level.size())).sum();
         let within_variance = within / free_weight;
         let between: f64 = filled().map(|level| level.size() * (level.mean() - mean).powi(2)).sum();
-        let mean_square = between / between_freedom;
-        let standard_error = (2.0 / between_freedom + 2.0 / within_freedom).sqrt();
+        let by_chance = (filled().count() as f64 - 1.0) * within_variance;
         let squared_sizes: f64 = filled().map(|level| level.size().powi(2)).sum();
-        let typical_size = (size - squared_sizes / size) / between_freedom;
-        let between_variance = (mean_square - within_variance) / typical_size;
-        let levels_differ = (mean_square / within_variance).ln() > LEAST_EVIDENCE * standard_error;
-        levels_differ.then_some(Self { mean, size: within_variance / between_variance })
+        let between_variance = (between - by_chance) / (size - squared_sizes / size);
+        let size = within_variance / between_variance;
+        (between_variance > 0.0 && size >= 0.0).then_some(Self { mean: Sums::of(levels).mean(), size })
     }
 
     fn score(self, sums: Sums) -> f64 {
@@ -84,27 +108,69 @@ impl Prior {
     }
 }
 
+/// The training rows, with the copies of a row merged into it.
+pub struct DistinctRows {
+    rows: Vec<u32>,
+    /// As shares of the heaviest row's, so that no square overflows.
+    weights: Vec<f64>,
+    /// Each row's place among `rows`, unless it is not for training.
+    places: Vec<Option<u32>>,
+}
+
+impl DistinctRows {
+    /// `originals` names the row that each row is a copy of, or is empty if none is a copy.
+    pub fn new(scores: &RawScores, training_rows: &[u32], originals: &[u32]) -> Result<Self> {
+        let n_rows = scores.n_rows();
+        let are_valid = originals.len() == n_rows && originals.iter().all(|&row| (row as usize) < n_rows);
+        ensure!(originals.is_empty() || are_valid, "the originals of the rows are out of range");
+        let mut distinct = Self {
+            rows: memory::reserved(training_rows.len())?,
+            weights: memory::reserved(training_rows.len())?,
+            places: memory::filled(None, n_rows)?,
+        };
+        let mut place_of_original = memory::filled(None, n_rows)?;
+        let weights = training_rows.iter().map(|&row| scores.weight(row as usize));
+        let heaviest = weights.fold(f64::MIN_POSITIVE, f64::max);
+        for &row in training_rows {
+            let original = originals.get(row as usize).copied().unwrap_or(row);
+            let place = *place_of_original[original as usize].get_or_insert_with(|| {
+                distinct.rows.push(row);
+                distinct.weights.push(0.0);
+                distinct.rows.len() as u32 - 1
+            });
+            distinct.weights[place as usize] += scores.weight(row as usize) / heaviest;
+            distinct.places[row as usize] = Some(place);
+        }
+        Ok(distinct)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.rows.iter().map(|&row| row as usize).zip(self.weights.iter().copied())
+    }
+}
+
 /// The rows of one categorical feature, with each level's training rows dealt to the folds in turn.
 pub struct Folds<'a> {
     data: &'a Dataset,
     feature: usize,
-    training_rows: &'a [u32],
+    training: &'a DistinctRows,
     /// Each row's fold, or [`N_FOLDS`] if it is not for training.
     of_rows: Vec<u8>,
 }
 
 impl<'a> Folds<'a> {
-    pub fn new(data: &'a Dataset, feature: usize, training_rows: &'a [u32], seed: u64) -> Result<Self> {
-        let mut shuffled = memory::copied(training_rows)?;
+    pub fn new(data: &'a Dataset, feature: usize, training: &'a DistinctRows, seed: u64) -> Result<Self> {
+        let mut shuffled = memory::collected(0..training.rows.len() as u32)?;
         Rng::with_seed(seed).shuffle(&mut shuffled);
         let mut n_dealt: Vec<usize> = memory::zeroed(data.columns[feature].n_ranks)?;
-        let mut of_rows = memory::filled(N_FOLDS as u8, data.n_rows)?;
-        for row in shuffled {
-            let level = data.ranks[feature].get(row as usize) as usize;
-            of_rows[row as usize] = (n_dealt[level] % N_FOLDS) as u8;
+        let mut folds: Vec<u8> = memory::zeroed(shuffled.len())?;
+        for place in shuffled.into_iter().map(|place| place as usize) {
+            let level = data.ranks[feature].get(training.rows[place] as usize) as usize;
+            folds[place] = (n_dealt[level] % N_FOLDS) as u8;
             n_dealt[level] += 1;
         }
-        Ok(Self { data, feature, training_rows, of_rows })
+        let fold_of = |place: &Option<u32>| place.map_or(N_FOLDS as u8, |place| folds[place as usize]);
+        Ok(Self { data, feature, training, of_rows: memory::collected(training.places.iter().map(fold_of))? })
     }
 
     /// A level is a rank. The last stands for missing values, whether there are any or not.
@@ -115,24 +181,25 @@ impl<'a> Folds<'a> {
     /// The order by the residuals of one raw score, unless the levels tell nothing about those.
     pub fn order(&self, scores: &RawScores, score: usize) -> Result<Option<LevelOrder>> {
         let column = &self.data.columns[self.feature];
-        let rows = || self.training_rows.iter().map(|&row| row as usize);
-        // In these units no square overflows or vanishes.
+        let rows = || self.training.iter();
+        // In this unit no square overflows or vanishes.
         let raw_residual = |row: usize| scores.gradients[row * scores.n_scores + score].residual;
-        let unit = rows().map(|row| raw_residual(row).abs()).fold(f64::MIN_POSITIVE, f64::max);
-        let heaviest = rows().map(|row| scores.weight(row)).fold(f64::MIN_POSITIVE, f64::max);
+        let unit = rows().map(|(row, _)| raw_residual(row).abs()).fold(f64::MIN_POSITIVE, f64::max);
         let residual = |row: usize| raw_residual(row) / unit;
-        let weight = |row: usize| scores.weight(row) / heaviest;
 
         let mut by_fold: Vec<[Sums; N_FOLDS]> = memory::zeroed(column.n_values() + 1)?;
-        for row in rows() {
-            let sums = &mut by_fold[self.level(row)][usize::from(self.of_rows[row])];
-            sums.weight += weight(row);
-            sums.squared_weights += weight(row) * weight(row);
-            sums.residuals += weight(row) * residual(row);
+        for (row, weight) in rows() {
+            by_fold[self.level(row)][usize::from(self.of_rows[row])].add(weight, residual(row));
         }
         let levels = memory::collected(by_fold.iter().map(Sums::of))?;
+        let mean = Sums::of(&levels).mean();
+        let gradient =
+            |(row, weight)| LevelValue { level: self.level(row), value: weight * (residual(row) - mean) };
+        if !levels_differ(levels.len(), rows().map(gradient))? {
+            return Ok(None);
+        }
         let deviation = |row: usize| residual(row) - levels[self.level(row)].mean();
-        let within = rows().map(|row| weight(row) * deviation(row).powi(2)).sum();
+        let within = rows().map(|(row, weight)| weight * deviation(row).powi(2)).sum();
         let Some(prior) = Prior::estimate(&levels, within) else { return Ok(None) };
 
         let sized = levels.iter().map(|&level| (prior.score(level), level.size().ceil() as u64));
