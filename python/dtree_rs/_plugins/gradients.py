@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -54,6 +54,13 @@ def _passing_side_data(method: Callable[..., Any], side_data: Any) -> Callable[[
     return method
 
 
+class Derivatives(NamedTuple):
+    gradient: Floats
+    hessian: Floats
+    only_hessian: float | None
+    """The Hessian of every row, if that is one positive number."""
+
+
 class Adapter:
     """A loss with the targets and side data of some rows."""
 
@@ -79,7 +86,7 @@ class Adapter:
     def losses(self, raw: Floats) -> Floats:
         return checked(self._owner, "loss", self._call("loss", raw), raw.shape, finite=True)
 
-    def gradients(self, raw: Floats) -> tuple[Floats, Floats]:
+    def gradients(self, raw: Floats) -> Derivatives:
         result = self._call("gradients", raw)
         is_pair = isinstance(result, tuple | list) or np.ndim(result) == 2
         if not is_pair or len(result) != 2:
@@ -87,9 +94,11 @@ class Adapter:
         gradient = checked(self._owner, "gradients", result[0], raw.shape, finite=True)
         hessian = np.full(raw.shape, result[1]) if np.ndim(result[1]) == 0 else result[1]
         hessian = checked(self._owner, "gradients, for the hessian,", hessian, raw.shape, finite=True)
-        if hessian.max() <= 0 and gradient.any():
+        most = float(hessian.max())
+        if most <= 0 and gradient.any():
             raise ValueError(
                 f"{self._owner}: gradients returned no positive hessian. For a loss without a curvature, "
                 "return 1. For a score that is better when higher, negate both derivatives."
             )
-        return gradient, hessian
+        is_constant = hessian[0] == most > 0 and hessian.min() == most
+        return Derivatives(gradient, hessian, most if is_constant else None)

@@ -65,9 +65,10 @@ def _check_derivatives(
         return (function(raw + shift) - function(raw - shift)) / (2 * step)
 
     def gradient_at(scores: Floats) -> Floats:
-        return adapter.gradients(scores.copy())[0].copy()
+        return adapter.gradients(scores.copy()).gradient.copy()
 
-    gradient, hessian = (values[rows] for values in adapter.gradients(raw.copy()))
+    derivatives = adapter.gradients(raw.copy())
+    gradient, hessian = derivatives.gradient[rows], derivatives.hessian[rows]
     expect(np.array_equal(gradient_at(raw)[rows], gradient), f"{owner}: gradients changes from call to call.")
     if adapter.has_loss:
         wanted = np.array([slopes(lambda scores: adapter.losses(scores).copy(), row).sum() for row in rows])

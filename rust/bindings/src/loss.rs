@@ -1,5 +1,7 @@
 //! Boosting's losses: the built-in ones by name, and those written in Python.
 
+use std::sync::Mutex;
+
 use dtree_core::Result;
 use dtree_core::ensemble::TreeRows;
 use dtree_core::ensemble::loss::{self, GradientPair, Link, Loss, LossBatch};
@@ -18,11 +20,21 @@ struct NativeLoss {
     n_scores: usize,
 }
 
+/// The fields of `dtree_rs._plugins.gradients.Derivatives`.
+#[derive(FromPyObject)]
+struct Derivatives<'py> {
+    gradient: PyReadonlyArray1<'py, f64>,
+    hessian: PyReadonlyArray1<'py, f64>,
+    only_hessian: Option<f64>,
+}
+
 /// Reached through `dtree_rs._plugins.gradients.Adapter`, which checks whatever the plugin returns.
 struct Plugin {
     adapter: Py<PyAny>,
     link: Link,
     has_loss: bool,
+    /// The Hessian of the last round, if all rows had the same.
+    only_hessian: Mutex<Option<f64>>,
 }
 
 pub fn read_loss(loss: &Bound<PyAny>) -> PyResult<Box<dyn Loss>> {
@@ -54,6 +66,7 @@ impl Plugin {
             adapter: adapter.clone().unbind(),
             link,
             has_loss: adapter.getattr("has_loss")?.extract()?,
+            only_hessian: Mutex::new(None),
         })
     }
 
@@ -80,10 +93,11 @@ impl Loss for Plugin {
 
     fn differentiate(&self, raw: &[f64], pairs: &mut [GradientPair]) -> Result<()> {
         callback(|py| {
-            let (gradients, hessians): (PyReadonlyArray1<f64>, PyReadonlyArray1<f64>) =
+            let Derivatives { gradient, hessian, only_hessian } =
                 self.call(py, "gradients", raw)?.extract()?;
+            *self.only_hessian.lock().expect("nothing panics under it") = only_hessian;
             for ((pair, gradient), hessian) in
-                pairs.iter_mut().zip(gradients.as_slice()?).zip(hessians.as_slice()?)
+                pairs.iter_mut().zip(gradient.as_slice()?).zip(hessian.as_slice()?)
             {
                 // Where a loss is concave, the true curvature would point the step uphill.
                 *pair = GradientPair { residual: -gradient, hessian: hessian.abs() };
@@ -94,6 +108,15 @@ impl Loss for Plugin {
 
     fn is_parallel(&self) -> bool {
         false
+    }
+
+    fn set_steps(&self, tree: &mut TreeArrays, rows: TreeRows) -> Result<()> {
+        let Some(hessian) = *self.only_hessian.lock().expect("nothing panics under it") else {
+            return rows.set_newton_steps(tree, 1.0);
+        };
+        // The tree holds the mean residuals already.
+        tree.values.iter_mut().for_each(|value| *value /= hessian);
+        Ok(())
     }
 
     fn limit_steps(&self, tree: &mut TreeArrays, rows: TreeRows, learning_rate: f64) -> Result<()> {

@@ -45,3 +45,5 @@ pub const SMALL_NODE_ROWS: usize = size(64, 12);
 pub const SPARSE_INDEX_RATIO: usize = size(8, 3);
 /// Sparse rows with at most this many cells for each stored value are written out before they are routed.
 pub const DENSE_ROUTING_RATIO: usize = size(16, 1);
+/// The thresholds of one feature among which one byte ranks a value, when small trees predict.
+pub const THRESHOLDS_PER_COLUMN: usize = size(255, 5);

@@ -53,7 +53,7 @@ impl Targets {
         if let Some(weights) = &self.weights {
             ensure!(weights.len() == n_rows, "there are {} weights for {n_rows} rows", weights.len());
             ensure!(
-                weights.iter().all(|w| w.is_finite() && *w >= 0.0),
+                weights.iter().fold(true, |all, w| all & (0.0..f64::INFINITY).contains(w)),
                 "weights must be finite and not negative"
             );
             ensure!(weights.iter().any(|w| *w > 0.0), "all weights are zero");

@@ -2,7 +2,7 @@
 
 use super::loss::{GradientPair, Loss, LossBatch};
 use crate::error::ensure;
-use crate::simd::staged;
+use crate::simd::{largest_magnitude, staged};
 use crate::stats::WeightedValue;
 use crate::tree::TreeArrays;
 use crate::{Result, Runtime, Targets, Tree, memory};
@@ -63,9 +63,7 @@ impl RawScores {
 
     /// The greatest distance between a row's target and its only score.
     pub(super) fn largest_error(&self) -> f64 {
-        // The bits of a float that is not negative sort as it does, and integers reduce in vectors.
-        let errors = self.y.iter().zip(&self.raw).map(|(y, raw)| (y - raw).abs().to_bits());
-        f64::from_bits(errors.fold(0, u64::max))
+        largest_magnitude(self.y.iter().zip(&self.raw).map(|(y, raw)| y - raw))
     }
 
     /// Refuses a stage or a matrix of another shape.
@@ -171,7 +169,7 @@ impl TreeRows<'_> {
     }
 
     /// Gives each leaf this multiple of its Newton step.
-    pub(super) fn set_newton_steps(self, tree: &mut TreeArrays, factor: f64) -> Result<()> {
+    pub fn set_newton_steps(self, tree: &mut TreeArrays, factor: f64) -> Result<()> {
         let mut sums: Vec<LeafSums> = memory::zeroed(tree.nodes.len())?;
         let read = |row: u32| {
             (self.leaf(row as usize), self.scores.weight(row as usize), self.gradient(row as usize))

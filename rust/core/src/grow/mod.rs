@@ -153,12 +153,21 @@ impl<'a> Job<'a> {
         self.targets.check(n_rows)?;
         self.params.check(self.targets, self.data.n_features())?;
         let mut rows = self.rows.map_or_else(|| memory::collected(0..n_rows as u32), memory::copied)?;
-        rows.sort_unstable();
-        let are_valid =
-            rows.is_sorted_by(|a, b| a < b) && rows.last().is_none_or(|&last| (last as usize) < n_rows);
+        let are_rising = |rows: &[u32]| rows.windows(2).fold(true, |all, pair| all & (pair[0] < pair[1]));
+        let are_distinct = are_rising(&rows) || {
+            rows.sort_unstable();
+            are_rising(&rows)
+        };
+        let are_valid = are_distinct && rows.last().is_none_or(|&last| (last as usize) < n_rows);
         ensure!(are_valid, "rows must be distinct and below {n_rows}");
         if let Some(weights) = &self.targets.weights {
-            rows.retain(|&row| weights[row as usize] > 0.0);
+            // A bootstrap leaves out rows at random, so a branch would be mispredicted.
+            let mut n_kept = 0;
+            for place in 0..rows.len() {
+                rows[n_kept] = rows[place];
+                n_kept += usize::from(weights[rows[place] as usize] > 0.0);
+            }
+            rows.truncate(n_kept);
         }
         ensure!(!rows.is_empty(), "there are no rows to grow a tree on");
         Ok(rows)

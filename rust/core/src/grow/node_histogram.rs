@@ -2,7 +2,7 @@
 
 use super::grower::{Grower, OpenNode};
 use crate::Result;
-use crate::histogram::{Histogram, NodeRows};
+use crate::histogram::{Bins, Histogram, NodeRows};
 use crate::plan::Plan;
 use crate::stats::{AnyReader, NodeStats};
 use crate::tuning::KEPT_HISTOGRAM_ROWS;
@@ -47,6 +47,16 @@ impl NodeHistogram {
     ) -> Result<Box<Self>> {
         let bins = Histogram::of_rows(node_rows(plan, space, span, constant, stats), plan.runtime)?;
         Ok(Box::new(Self { bins, classes: stats.classes.clone() }))
+    }
+
+    /// The bins of the feature that has the fewest, among those that hold the node's rows.
+    pub fn any_feature(&self, plan: &Plan, constant: &FeatureSet) -> Option<Bins<'_>> {
+        let mut end = 0;
+        let stretches = plan.counted.iter().filter_map(|counted| {
+            end += counted.n_ranks;
+            (!constant.contains(counted.feature)).then_some(end - counted.n_ranks..end)
+        });
+        stretches.min_by_key(|bins| bins.len()).map(|bins| self.bins.bins(bins))
     }
 }
 

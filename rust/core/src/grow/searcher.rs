@@ -13,7 +13,7 @@ use crate::params::NodePlace;
 use crate::plan::Plan;
 use crate::scan::{BestSplit, KeptCandidates};
 use crate::splitter::{FeatureTask, NodeContext, SearchScratch, Splitter};
-use crate::stats::{AnyReader, NodeStats, NodeValues, Noise, Quantization};
+use crate::stats::{AnyReader, NodeStats, NodeValues, Noise, Quantization, SumKind};
 use crate::tree::{Node, TreeArrays};
 use crate::workspace::Workspace;
 
@@ -130,7 +130,12 @@ impl Searcher {
             None => stats
                 .place_classes((0..n_classes as u32).filter(|&class| sums[class as usize] > 0.0), n_classes),
         }
-        stats.add_up(space, span, leaf.weight, sums);
+        let counted =
+            node.histogram.as_ref().and_then(|histogram| histogram.any_feature(plan, &node.constant));
+        match counted.filter(|_| matches!(plan.sum_kind, SumKind::Moments { .. })) {
+            Some(bins) => stats.add_up_moments(bins.cells, bins.layout, span.rows.len()),
+            None => stats.add_up(space, span, leaf.weight, sums),
+        }
         stats.centre = quantization.centre;
         let scale = plan.criterion.gain_scale(leaf, sums, stats.weight);
         stats.tolerance = scale.tolerance;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use crate::criterion::{Batch, BatchCriterion, impurities};
 use crate::error::ensure;
 use crate::plan::Plan;
+use crate::simd::largest_magnitude;
 use crate::stats::NodeValues;
 use crate::tree::TreeArrays;
 use crate::{Result, Targets, memory};
@@ -17,7 +18,7 @@ pub struct Units {
 }
 
 fn unit_of(numbers: &[f64]) -> f64 {
-    let most = numbers.iter().fold(0.0, |most: f64, number| most.max(number.abs()));
+    let most = largest_magnitude(numbers.iter().copied());
     let is_ordinary = most == 0.0 || (1e-20..1e20).contains(&most);
     if is_ordinary { 1.0 } else { f64::from_bits(most.max(f64::MIN_POSITIVE).to_bits() & 0x7FF << 52) }
 }

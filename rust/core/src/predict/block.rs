@@ -39,6 +39,8 @@ pub struct Shape {
 pub struct Predictors {
     narrow: OnceLock<Option<PredictorNodes<f32>>>,
     wide: OnceLock<Option<PredictorNodes<f64>>>,
+    /// For each node, the place of its one value that is not 0, if that is 1.
+    pub(super) hot_places: OnceLock<Vec<Option<u16>>>,
 }
 
 /// A block of rows that has been checked and can be sent down any number of trees.
@@ -110,6 +112,10 @@ impl<'a> CheckedRows<'a> {
 
     pub fn matrix(&self) -> Matrix<'a> {
         self.matrix
+    }
+
+    pub fn n_rows(&self) -> usize {
+        self.rows.len()
     }
 
     pub fn first_row(&self) -> usize {

@@ -39,7 +39,7 @@ impl<'a> Ensemble<'a> {
     /// Each row's sums.
     pub fn predict(&self, matrix: Matrix, cache: &EnsembleCache, runtime: &Runtime) -> Result<Vec<f64>> {
         let (first, stride) = (self.trees[0], self.width());
-        let fills_lanes = matrix.shape().0 >= SHALLOW_ROWS / 4 && is_routed_dense(matrix);
+        let fills_lanes = matrix.shape().0 >= SHALLOW_ROWS / 8 && is_routed_dense(matrix);
         if fills_lanes && cache.0.get().is_none() {
             drop(cache.0.set(ShallowTrees::new(&self.trees, self.rates)?));
         }

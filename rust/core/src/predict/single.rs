@@ -2,7 +2,16 @@
 
 use super::block::{CheckedRows, Shape};
 use super::nodes::BLOCK;
-use crate::{Matrix, Result, Runtime, Tree};
+use crate::tree::one_hot;
+use crate::{Matrix, Result, Runtime, Tree, memory};
+
+/// From this many values on, an answer is worth checking for a single class.
+const WIDE_ANSWER: usize = 5;
+
+#[inline(always)]
+fn add_answer(sums: &mut [f64], answer: &[f64], factor: f64) {
+    sums.iter_mut().zip(answer).for_each(|(sum, value)| *sum += factor * value);
+}
 
 impl Tree {
     /// The node that answers for each row; of several, the one with the largest share.
@@ -44,13 +53,35 @@ impl Tree {
         stride: usize,
     ) -> Result<()> {
         let mut add = |width: usize, index: usize, node: usize, share: f64| {
-            let (sums, values) = (&mut out[index * stride..][..width], &self.values[node * width..][..width]);
-            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += rate * share * value);
+            add_answer(
+                &mut out[index * stride..][..width],
+                &self.values[node * width..][..width],
+                rate * share,
+            );
         };
         match self.width {
             1 => block.visit(self, |index, node, share| add(1, index, node, share)),
             2 => block.visit(self, |index, node, share| add(2, index, node, share)),
-            width => block.visit(self, |index, node, share| add(width, index, node, share)),
+            width if width < WIDE_ANSWER || block.n_rows() < BLOCK => {
+                block.visit(self, |index, node, share| add(width, index, node, share))
+            }
+            width => {
+                let hot_places = self.hot_places()?;
+                block.visit(self, |index, node, share| match hot_places[node] {
+                    Some(place) => out[index * stride + usize::from(place)] += rate * share,
+                    None => add_answer(&mut out[index * stride..][..width], self.value(node), rate * share),
+                })
+            }
         }
+    }
+
+    /// Most leaves of a full tree hold one class. Their rows then need not read the other classes' zeros.
+    fn hot_places(&self) -> Result<&[Option<u16>]> {
+        let cell = &self.predictors.hot_places;
+        if cell.get().is_none() {
+            let place = |node: usize| one_hot(self.value(node))?.try_into().ok();
+            drop(cell.set(memory::collected((0..self.nodes.len()).map(place))?));
+        }
+        Ok(cell.get().expect("it has been set"))
     }
 }

@@ -112,7 +112,7 @@ impl CandidateBatch {
         }
     }
 
-    /// RawScores the cuts, enters them at their nodes, and empties the batch.
+    /// Scores the cuts, enters them at their nodes, and empties the batch.
     pub fn score(&mut self, scorer: BatchScorer, nodes: &mut [BestSplit]) -> Result<()> {
         if self.len == 0 {
             return Ok(());

@@ -145,7 +145,7 @@ impl Candidates<'_> {
         if self.store.failure.is_some() { self.store.failure.take().map_or(Ok(()), Err) } else { Ok(()) }
     }
 
-    /// RawScores every cut that waits.
+    /// Scores every cut that waits.
     #[inline]
     pub fn flush(&mut self) -> Result<()> {
         let Some(scorer) = self.scorer else { return Ok(()) };

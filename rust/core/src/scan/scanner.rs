@@ -6,7 +6,7 @@ use crate::histogram::{Bins, GroupContent, Groups};
 use crate::stats::{Accumulator, Cell, Cells, Sides};
 use crate::workspace::RankedEntries;
 
-/// RawScores the cut at which an accumulator stands.
+/// Scores the cut at which an accumulator stands.
 pub trait Score<S: Accumulator>: Copy {
     /// Whether adding a bin or scoring a cut takes several sums at a time.
     const USES_VECTORS: bool = false;

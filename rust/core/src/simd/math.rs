@@ -47,6 +47,14 @@ pub fn exp(x: f64) -> f64 {
     if x < -708.0 { 0.0 } else { (1.0 + (r + tail)) * f64::from_bits(shifted.to_bits() << 52) }
 }
 
+/// The largest absolute value of finite numbers, rounded up in its lower half.
+#[inline(always)]
+pub fn largest_magnitude(numbers: impl Iterator<Item = f64>) -> f64 {
+    // The upper bits of a float that is not negative sort as it does, and integers reduce in vectors.
+    let upper = |number: f64| ((number.abs().to_bits() + u64::from(u32::MAX)) >> 32) as i32;
+    f64::from_bits((numbers.map(upper).fold(0, i32::max) as u64) << 32).min(f64::MAX)
+}
+
 #[cfg(test)]
 mod tests {
     use super::{exp, log2};

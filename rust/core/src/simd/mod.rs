@@ -8,7 +8,7 @@ mod staged;
 
 pub use flags::bits_of;
 
-pub use math::{exp, ln, log2};
+pub use math::{exp, largest_magnitude, ln, log2};
 pub use partition::{Marks, SLACK, partition_by};
 pub use staged::staged;
 

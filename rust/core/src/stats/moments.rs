@@ -18,6 +18,14 @@ pub struct Moments {
     pub sum: f64,
 }
 
+impl Moments {
+    #[inline(always)]
+    pub fn of_bin(bin: &[f64]) -> Self {
+        let first = usize::from(bin.len() > 2);
+        Self { count: bin[0], weight: bin[first], sum: bin[first + 1] }
+    }
+}
+
 impl<'a, const WEIGHTED: bool, const COUNTED: bool> MomentReader<'a, WEIGHTED, COUNTED> {
     const WIDTH: usize = if COUNTED { 4 } else { 2 };
 
@@ -181,8 +189,7 @@ impl<const WEIGHTED: bool, const COUNTED: bool> Accumulator for MomentSums<'_, W
 
     #[inline(always)]
     fn add_bin(&mut self, bin: &[f64]) {
-        let first = usize::from(COUNTED);
-        self.add(Moments { count: bin[0], weight: bin[first], sum: bin[first + 1] });
+        self.add(Moments::of_bin(&bin[..MomentReader::<WEIGHTED, COUNTED>::WIDTH]));
     }
 
     #[inline(always)]

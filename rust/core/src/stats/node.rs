@@ -1,7 +1,7 @@
 //! The sums of a whole node, as its search needs them.
 
 use super::medians::MedianOrder;
-use super::{Noise, Sides};
+use super::{BinLayout, Cell, Cells, Moments, Noise, Sides};
 use crate::Result;
 use crate::workspace::{Span, Workspace};
 
@@ -51,6 +51,20 @@ impl NodeStats {
         } else {
             self.add_up_values(space, span);
         }
+    }
+
+    /// [`Self::add_up`] from the bins of one feature, which hold moments. Their sums are exact, and so the same.
+    pub fn add_up_moments(&mut self, cells: Cells, layout: BinLayout, n_rows: usize) {
+        let mut total = Moments::default();
+        for bin in f64::unwrap(cells).chunks_exact(layout.width) {
+            let own = Moments::of_bin(bin);
+            total.weight += own.weight;
+            total.sum += own.sum;
+        }
+        self.count = n_rows as f64;
+        self.weight = total.weight;
+        self.sums.clear();
+        self.sums.push(total.sum);
     }
 
     fn add_up_classes(&mut self, space: &Workspace, span: &Span) {

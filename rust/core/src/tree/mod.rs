@@ -141,6 +141,13 @@ impl TreeArrays {
     }
 }
 
+/// The place of the only value that is not 0, if that is 1.
+#[inline(always)]
+pub(crate) fn one_hot(values: &[f64]) -> Option<usize> {
+    let place = values.iter().position(|value| value.to_bits() != 0)?;
+    (values[place] == 1.0 && values[place + 1..].iter().all(|value| value.to_bits() == 0)).then_some(place)
+}
+
 /// A node and those above it, given each node's parent.
 pub(crate) fn ancestry(parents: &[u32], node: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(node), |&node| (node > 0).then(|| parents[node] as usize))

@@ -14,7 +14,7 @@
 use bytemuck::Pod;
 
 use crate::error::ensure;
-use crate::tree::{Level, Node, STAY, Tree, TreeArrays};
+use crate::tree::{Level, Node, STAY, Tree, TreeArrays, one_hot};
 use crate::{Error, Result, memory};
 
 const WEIGHT_IS_ROWS: u8 = 1;
@@ -38,13 +38,6 @@ fn are_identical(a: f64, b: f64) -> bool {
 #[inline(always)]
 fn write<T: Pod>(out: &mut Vec<u8>, item: T) {
     out.extend_from_slice(bytemuck::bytes_of(&item));
-}
-
-/// The place of the only value that is not 0, if that is 1.
-#[inline(always)]
-fn one_hot(values: &[f64]) -> Option<usize> {
-    let place = values.iter().position(|value| value.to_bits() != 0)?;
-    (values[place] == 1.0 && values[place + 1..].iter().all(|value| value.to_bits() == 0)).then_some(place)
 }
 
 #[inline(always)]
