@@ -101,7 +101,7 @@ def _describe(column: Column, label: str, chosen: bool | None, algorithm: Algori
             refuse_mistyped(label, levels, counts)
         warn_of_variants(label, levels)
     if is_text and set(map(type, levels)) <= {str} and not is_ordered:
-        return Feature("text", tuple(sorted(set(levels))))
+        return Feature("text", tuple(sorted(dict.fromkeys(levels))))
     if any(type(level) is float and np.isinf(level) for level in levels):
         raise ValueError(f"{label} contains infinity.")
     if not is_text and len(set(levels)) < len(levels):

@@ -60,9 +60,8 @@ def from_series(series: "nw.Series[Any]", name: str) -> Column:
         return from_series(nw.from_native(pa.table({"x": pa.array(native)})["x"], series_only=True), name)
     if is_pandas and (declared or dtype in (nw.String, nw.Object, nw.Unknown)):
         if declared:
-            return from_codes(
-                native.cat.codes.to_numpy(), native.cat.categories.tolist(), name, True, native.cat.ordered
-            )
+            array = native.array
+            return from_codes(array.codes, array.categories.tolist(), name, True, array.ordered)
         if dtype != nw.String:
             return from_array(native.to_numpy(), name)
         codes, levels = native.factorize()

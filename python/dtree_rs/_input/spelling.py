@@ -30,8 +30,17 @@ def parse(text: str, kind: Kind) -> Any:
         return None
 
 
+def _differ_in_letters(texts: Sequence[str]) -> bool:
+    """A quick proof, on all texts at once, that no two are plainly the same."""
+    letters = "".join(unicodedata.normalize("NFKC", "\0".join(texts)).split())
+    each = letters.replace('"', "").replace("'", "").casefold().split("\0")
+    return len(set(each)) == len(each)
+
+
 def warn_of_variants(label: str, levels: Sequence[Any]) -> None:
     """Warns if two levels or labels are one text written in two ways."""
+    if set(map(type, levels)) <= {str} and _differ_in_letters(levels):
+        return
     seen: dict[str, str] = {}
     for level in levels:
         if isinstance(level, str) and (first := seen.setdefault(plainly(level), level)) != level:

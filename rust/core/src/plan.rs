@@ -8,7 +8,7 @@ use crate::random::derive;
 use crate::scan::{BatchScorer, Bounds, KeptCandidates, SplitConstraints, TIE};
 use crate::splitter::{MissingRule, RowOrder, Splitter};
 use crate::stats::{DECISIVE_WEIGHT, NodeValues, SumKind};
-use crate::tuning::SMALL_NODE_ROWS;
+use crate::tuning::{SMALL_CATEGORICAL_NODE_ROWS, SMALL_NODE_ROWS};
 use crate::workspace::Workspace;
 use crate::{Dataset, NodePlace, Params, Result, Runtime, Strategy, Targets, memory};
 
@@ -108,7 +108,11 @@ impl<'a> Plan<'a> {
             small_node_rows: 0,
         };
         if plan.has_small_subtrees() {
-            plan.small_node_rows = SMALL_NODE_ROWS;
+            if !data.columns.iter().any(|column| column.is_categorical()) {
+                plan.small_node_rows = SMALL_NODE_ROWS;
+            } else if plan.best_subsets_are_prefixes(targets) {
+                plan.small_node_rows = SMALL_CATEGORICAL_NODE_ROWS;
+            }
         }
         for (feature, order) in set.orders.iter().enumerate() {
             let row_order = plan.choose_row_order(feature as u32, !order.is_empty());
@@ -128,7 +132,16 @@ impl<'a> Plan<'a> {
             && params.stopping.is_none()
             && params.strategy.is_none()
             && self.data.nonzeros.is_none()
-            && !self.data.columns.iter().any(|column| column.is_categorical())
+    }
+
+    /// Whether every node's best subset of levels is a prefix in the order of their means.
+    fn best_subsets_are_prefixes(&self, targets: &Targets) -> bool {
+        let params = self.params;
+        self.criterion.best_subset_is_prefix(targets.width())
+            && !self.criterion.rules_out_cuts()
+            && !params.random_cuts
+            && params.min_samples_leaf == 1
+            && params.min_weight_fraction_leaf == 0.0
     }
 
     /// The most rows of a node that sorts them itself, since its lists are not kept in order.

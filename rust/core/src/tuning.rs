@@ -41,6 +41,8 @@ pub const LONG_CLASS_SCAN: usize = size(512, 300);
 pub const LONG_MEAN_SCAN: usize = size(2048, 300);
 /// The most rows of a node whose whole subtree is grown at once.
 pub const SMALL_NODE_ROWS: usize = size(64, 12);
+/// The same where there are categorical features, whose lanes cost more.
+pub const SMALL_CATEGORICAL_NODE_ROWS: usize = size(24, 30);
 /// With this many features for each that a node draws, large nodes keep no non-zeros of their own.
 pub const SPARSE_INDEX_RATIO: usize = size(8, 3);
 /// Sparse rows with at most this many cells for each stored value are written out before they are routed.

@@ -55,6 +55,10 @@ impl Criterion for Gini {
         GainScale::new(node.cost(), ROUNDING * weight)
     }
 
+    fn gain_is_sum_of_squares(&self) -> bool {
+        self.n_outputs == 1
+    }
+
     fn scores_lanes(&self) -> bool {
         self.n_outputs == 1
     }

@@ -143,6 +143,11 @@ pub(crate) trait Criterion: Sync {
     /// `answers` are the node's class weights, means or medians, and `weight` is that of its search.
     fn gain_scale(&self, node: &Node, answers: &[f64], weight: f64) -> GainScale;
 
+    /// Whether a gain is the sum of squares that the split explains, and a node's cost its whole sum of squares.
+    fn gain_is_sum_of_squares(&self) -> bool {
+        false
+    }
+
     /// Whether it defines [`Self::score_lanes`].
     fn scores_lanes(&self) -> bool {
         false

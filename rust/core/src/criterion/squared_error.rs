@@ -59,6 +59,10 @@ impl Criterion for SquaredError {
         }
     }
 
+    fn gain_is_sum_of_squares(&self) -> bool {
+        self.n_outputs == 1 && self.l2 == 0.0
+    }
+
     fn scores_lanes(&self) -> bool {
         true
     }

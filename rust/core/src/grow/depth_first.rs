@@ -58,8 +58,8 @@ impl<'a> Grower<'a> {
             while let Some(node) = children.open.pop() {
                 let n_rows = node.span.rows.len();
                 if self.is_small(space, &node) && !self.looks_ahead(&node) {
-                    self.grow_small_subtree(space, &node)?;
-                    continue;
+                    self.grow_small_subtree(space, &node, &mut together)?;
+                    if together.is_empty() { continue } else { break }
                 }
                 if copies_subtrees && self.is_worth_a_copy(space, &node) {
                     subtrees.push(node);

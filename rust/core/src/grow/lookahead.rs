@@ -126,7 +126,7 @@ impl<'a> Grower<'a> {
             let mut large = Vec::new();
             for node in children.open.drain(..) {
                 if grower.is_small(&space, &node) {
-                    grower.grow_small_subtree(&mut space, &node)?;
+                    grower.grow_small_subtree(&mut space, &node, &mut large)?;
                 } else {
                     memory::push(&mut large, node)?;
                 }

@@ -16,7 +16,7 @@ use crate::params::NodePlace;
 use crate::plan::Plan;
 use crate::scan::Bounds;
 use crate::scan::lanes::{ClassRun, MAX_SMALL_ROWS, SmallTargets};
-use crate::splitter::{LaneRanks, SmallNode, SmallNodeSearch, SmallSplit};
+use crate::splitter::{LaneRanks, SmallNode, SmallNodeSearch, SmallOutcome};
 use crate::stats::NodeValues;
 use crate::workspace::{Span, Workspace};
 use crate::{Result, memory};
@@ -58,29 +58,53 @@ impl Grower<'_> {
             && space.targets.weights.as_ref().is_none_or(has_even_weights)
     }
 
-    pub fn grow_small_subtree(&mut self, space: &mut Workspace, root: &OpenNode) -> Result<()> {
+    /// Nodes that need the usual search go to `undecided`.
+    pub fn grow_small_subtree(
+        &mut self,
+        space: &mut Workspace,
+        root: &OpenNode,
+        undecided: &mut Vec<OpenNode>,
+    ) -> Result<()> {
         let (plan, all) = (self.plan, root.span.rows.clone());
         let mut small = self.small_subtrees.take().unwrap_or_default();
         small.start(plan, space, root)?;
         // Each row's place among the gathered ranks. It moves with its entry.
         let mut places: [u8; MAX_SMALL_ROWS] = std::array::from_fn(|place| place as u8);
         small.pending.push(Pending { id: root.id, place: root.place, rows: 0..all.len() });
+        let mut n_finished = all.len();
         while let Some(node) = small.pending.pop() {
             let rows = all.start + node.rows.start..all.start + node.rows.end;
             let places = &mut places[node.rows.clone()];
-            let Some(split) =
-                self.search_small(&mut small, space, &space.entries[rows.clone()], places, &node)?
-            else {
-                continue;
-            };
+            let split =
+                match self.search_small(&mut small, space, &space.entries[rows.clone()], places, &node)? {
+                    SmallOutcome::Split(split) => split,
+                    SmallOutcome::NoSplit => continue,
+                    SmallOutcome::Undecided => {
+                        let format = space.format;
+                        space.entries[rows.clone()].sort_unstable_by_key(|&entry| format.row(entry));
+                        n_finished -= rows.len();
+                        let span = Span { rows, nonzeros: 0..0 };
+                        let constant = root.constant.clone();
+                        memory::push(
+                            undecided,
+                            OpenNode {
+                                id: node.id,
+                                place: node.place,
+                                span,
+                                constant,
+                                ..OpenNode::default()
+                            },
+                        )?;
+                        continue;
+                    }
+                };
             let n_left = partition(&mut space.entries[rows], places, split.goes_right);
             let first_child = self.arrays.nodes.len();
             let candidate = &split.candidate;
             let column = &plan.data.columns[candidate.pass.feature as usize];
             let builder = SplitBuilder { column, splitter: &*plan.splitter, missing: plan.missing };
-            let test =
-                builder.split(&self.arrays.nodes[node.id], candidate, candidate.cut.position).split.node;
-            self.arrays.set_split(node.id, test, &[], first_child)?;
+            let test = builder.split(&self.arrays.nodes[node.id], candidate, candidate.cut.position).split;
+            self.arrays.set_split(node.id, test.node, &test.levels, first_child)?;
             self.arrays.append_leaves(2)?;
             let middle = node.rows.start + n_left;
             for (branch, rows) in [(1, middle..node.rows.end), (0, node.rows.start..middle)] {
@@ -94,11 +118,11 @@ impl Grower<'_> {
             }
         }
         self.small_subtrees = Some(small);
-        self.finished_rows += all.len();
+        self.finished_rows += n_finished;
         self.report_progress(8 * all.len())
     }
 
-    /// The node's split, if it has one that gains enough.
+    /// A split that does not gain enough is none.
     #[inline(always)]
     fn search_small(
         &mut self,
@@ -107,7 +131,7 @@ impl Grower<'_> {
         entries: &[u32],
         places: &[u8],
         node: &Pending,
-    ) -> Result<Option<SmallSplit>> {
+    ) -> Result<SmallOutcome> {
         let (plan, leaf, sums) = (self.plan, &self.arrays.nodes[node.id], self.arrays.value(node.id));
         let total_weight = small.read_targets(plan, space, entries, sums);
         let targets = &SmallTargets {
@@ -120,12 +144,18 @@ impl Grower<'_> {
             simd: plan.runtime.simd,
         };
         let tolerance = plan.criterion.gain_scale(leaf, sums, total_weight).tolerance;
-        let mut context =
-            SmallNode { plan, targets, tolerance, first_lane: 0, seed: plan.seed_of_cuts(node.place) };
+        let mut context = SmallNode {
+            plan,
+            targets,
+            tolerance,
+            cost: leaf.cost(),
+            first_lane: 0,
+            seed: plan.seed_of_cuts(node.place),
+        };
         let mut rng = Rng::with_seed(plan.seed_of_features(node.place));
         let draw: &mut FeatureDraw = &mut self.searcher.draw;
         let mut n_wanted = plan.params.max_features;
-        let split = loop {
+        let outcome = loop {
             if plan.tries_every_feature() {
                 small.node_ranks.copy_rows(&small.all_ranks, places);
                 context.first_lane =
@@ -133,14 +163,19 @@ impl Grower<'_> {
             } else {
                 small.node_ranks.gather(plan, space, entries, draw.more(&mut rng, n_wanted))?;
             }
-            let split = small.search.best_split(context, &mut small.node_ranks)?;
-            if split.is_some() || draw.is_exhausted() || small.node_ranks.varies() {
-                break split;
+            let outcome = small.search.best_split(context, &mut small.node_ranks)?;
+            if !matches!(outcome, SmallOutcome::NoSplit) || draw.is_exhausted() || small.node_ranks.varies() {
+                break outcome;
             }
             n_wanted = 1;
         };
         draw.reset();
-        Ok(split.filter(|split| self.gains_enough(&*plan.splitter, &split.candidate, tolerance, node.id)))
+        if let SmallOutcome::Split(split) = &outcome
+            && !self.gains_enough(&*plan.splitter, &split.candidate, tolerance, node.id)
+        {
+            return Ok(SmallOutcome::NoSplit);
+        }
+        Ok(outcome)
     }
 }
 

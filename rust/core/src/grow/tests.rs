@@ -108,6 +108,45 @@ fn drawn_features_random_cuts_and_fractional_rows_do_not_depend_on_the_path() {
 }
 
 #[test]
+fn small_nodes_split_levels_as_the_usual_search_does() {
+    let regression = |l2| (Objective::SquaredError { l2 }, 0);
+    for (objective, n_classes) in
+        [(Objective::Gini, 2), (Objective::Entropy, 2), regression(0.0), regression(1.0)]
+    {
+        for (seed, shape) in (0..).zip(shapes(&[29, 90, 400, 400], n_classes, 1)) {
+            let mut problem = Problem::new(shape, seed);
+            let counts = [3, 7, 11, 12, 40, 2, 5];
+            for mut row in problem.x.rows_mut() {
+                row.iter_mut()
+                    .zip(counts)
+                    .for_each(|(value, count)| *value = (value.powi(2) * count as f64).floor());
+            }
+            // Whole targets make levels tie.
+            problem
+                .targets
+                .values
+                .iter_mut()
+                .skip(seed as usize % 2 * 400)
+                .for_each(|value| *value = value.round());
+            for (max_features, category_penalty) in [(7, 1.0), (7, 0.0), (2, 1.0), (1, 0.3)] {
+                let params = Params { max_features, category_penalty, ..Params::new(objective) };
+                let mut options = params.ranking(7);
+                options.n_levels = counts[..6].iter().copied().map(Some).collect();
+                let usual = Params { strategy: Some(Strategy::Count), ..params.clone() };
+                let expected = problem.grow_from(problem.matrix(), &options, &usual, &Runtime::default());
+                for simd in Simd::all() {
+                    let mut runtime = Runtime::default();
+                    runtime.simd = simd;
+                    let tree = problem.grow_from(problem.matrix(), &options, &params, &runtime);
+                    assert_same_tree(&tree, &expected);
+                    assert_eq!(tree.collapse([]).unwrap().levels, expected.collapse([]).unwrap().levels);
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn lookahead_does_not_depend_on_the_path_and_beats_greedy_growth() {
     let cost = |tree: &crate::Tree| -> f64 {
         tree.nodes.iter().filter(|node| node.is_leaf()).map(|node| node.cost()).sum()

@@ -19,6 +19,17 @@ fn awkward_rows(trees: &[Tree], n_rows: usize, n_features: usize) -> ndarray::Ar
 }
 
 #[test]
+fn many_classes_add_up_whether_leaves_are_pure_or_not() {
+    let shape = Shape { n_rows: 300, n_classes: 6, n_outputs: 1, weights: Weights::Unit, has_missing: true };
+    let problem = Problem::new(shape, 0);
+    let tree = problem.grow(&Params { max_depth: 8, ..Params::new(Objective::Gini) }, &Runtime::default());
+    let leaves = tree.apply(problem.matrix(), &Runtime::default()).unwrap();
+    let expected: Vec<f64> = leaves.iter().flat_map(|&leaf| tree.value(leaf as usize)).copied().collect();
+    assert!(expected.contains(&1.0) && expected.iter().any(|share| share.fract() != 0.0));
+    assert_eq!(tree.predict(problem.matrix(), &Runtime::default()).unwrap(), expected);
+}
+
+#[test]
 fn ensembles_add_up_what_each_tree_answers() {
     for (max_depth, n_rows) in [(0, 40), (3, 31), (3, 32), (6, 700), (99, 7), (99, 700)] {
         let shape =

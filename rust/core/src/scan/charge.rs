@@ -34,6 +34,16 @@ impl<'a> Charge<'a> {
         Self { noise: &noise.blocks, penalty, degrees_of_freedom: 2.0 * (n_levels as f64).ln() }
     }
 
+    /// The least share of a node's whole sum of squares that any subset is charged, whatever the weights.
+    pub fn least_share(penalty: f64, n_levels: usize, n_rows: usize, has_large_level: bool) -> f64 {
+        let noise = Noise::default();
+        let mut freedom = Charge::of_subsets(&noise, penalty, n_levels).degrees_of_freedom;
+        if has_large_level {
+            freedom = freedom.min(Charge::of_one_level(&noise, penalty, n_levels).degrees_of_freedom);
+        }
+        penalty * CHARGE * freedom / n_rows as f64
+    }
+
     #[inline(always)]
     fn amount(&self, block: &NoiseBlock) -> f64 {
         self.penalty * CHARGE * (self.degrees_of_freedom * block.searched + block.unsearched)

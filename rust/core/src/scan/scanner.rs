@@ -39,6 +39,8 @@ pub trait Scanner {
     fn add_bin(&mut self, bin: Cells);
     /// Makes one group the left side.
     fn select_group(&mut self, groups: &Groups, group: usize) -> &dyn Sides;
+    /// Makes the first group from this one on that has so many rows the left side, and returns its number.
+    fn select_large_group(&mut self, groups: &Groups, from: usize, least_rows: f64) -> Option<usize>;
     fn sides(&self) -> &dyn Sides;
 
     /// [`Score::may_exceed`].
@@ -106,6 +108,14 @@ impl<S: Accumulator, C: Score<S>> Scanner for ScannerOf<S, C> {
         self.sums.clear();
         groups.content.add_to(groups.places[group], &mut self.sums);
         &self.sums
+    }
+
+    fn select_large_group(&mut self, groups: &Groups, from: usize, least_rows: f64) -> Option<usize> {
+        (from..groups.len()).find(|&group| {
+            self.sums.clear();
+            groups.content.add_to(groups.places[group], &mut self.sums);
+            self.sums.counts()[0] >= least_rows
+        })
     }
 
     fn sides(&self) -> &dyn Sides {

@@ -15,6 +15,7 @@ mod random;
 mod random_row_major;
 mod row_order;
 mod select;
+mod small_levels;
 mod small_node;
 mod subsets;
 mod thresholds;
@@ -27,7 +28,7 @@ pub use proposed::Proposed;
 pub use random::Random;
 pub use row_order::RowOrder;
 pub use select::{ask, keep_for, split_information};
-pub use small_node::{LaneRanks, SmallNode, SmallNodeSearch, SmallSplit};
+pub use small_node::{LaneRanks, SmallNode, SmallNodeSearch, SmallOutcome};
 pub use subsets::best_subset;
 pub use thresholds::{RankThreshold, thresholds_of_groups};
 

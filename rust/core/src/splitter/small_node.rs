@@ -5,6 +5,7 @@
 //! [`crate::scan::BestSplit`].
 
 use super::random::DrawnCut;
+use super::small_levels::{LanePlace, LevelBlock, SmallLevels};
 use crate::data::{Rank, with_ranks};
 use crate::plan::Plan;
 use crate::scan::lanes::{FEATURE_LANES, LaneGains, Lanes, MAX_SMALL_ROWS, SmallTargets};
@@ -25,6 +26,7 @@ pub struct LaneRanks {
     features: Vec<u32>,
     /// For each block of lanes, the rows in turn.
     ranks: Vec<Lanes>,
+    level_blocks: Vec<LevelBlock>,
 }
 
 impl LaneRanks {
@@ -38,6 +40,7 @@ impl LaneRanks {
         let (n_rows, format) = (entries.len(), space.format);
         self.n_rows = n_rows;
         self.features.clear();
+        self.level_blocks.clear();
         self.features.try_reserve(2 * features.len())?;
         let ranks = memory::at_least(&mut self.ranks, (2 * features.len()).div_ceil(FEATURE_LANES) * n_rows)?;
         for &feature in features {
@@ -48,9 +51,19 @@ impl LaneRanks {
                     lanes[lane % FEATURE_LANES] = own[format.row(entry)].wide().into();
                 }
             });
-            if let Some(missing) =
-                plan.data.columns[feature as usize].missing.filter(|_| !plan.params.random_cuts)
-            {
+            let column = &plan.data.columns[feature as usize];
+            if column.is_categorical() {
+                let block = lane / FEATURE_LANES;
+                if self.level_blocks.last().is_none_or(|last| last.block != block) {
+                    memory::push(
+                        &mut self.level_blocks,
+                        LevelBlock { block, penalties: [f64::NAN; FEATURE_LANES] },
+                    )?;
+                }
+                let last = self.level_blocks.len() - 1;
+                self.level_blocks[last].penalties[lane % FEATURE_LANES] =
+                    column.penalty(plan.category_penalty);
+            } else if let Some(missing) = column.missing.filter(|_| !plan.params.random_cuts) {
                 self.features.push(feature);
                 for row in 0..n_rows {
                     let rank = ranks[lane / FEATURE_LANES * n_rows + row][lane % FEATURE_LANES];
@@ -79,6 +92,7 @@ impl LaneRanks {
     /// Makes room for copies of the rows of `all`.
     pub fn take_lanes_of(&mut self, all: &Self) -> Result<()> {
         self.features.clone_from(&all.features);
+        self.level_blocks.clone_from(&all.level_blocks);
         memory::at_least(&mut self.ranks, all.n_blocks() * all.n_rows).map(drop)
     }
 
@@ -100,10 +114,20 @@ impl LaneRanks {
             .map(move |lanes| lanes[lane % FEATURE_LANES])
     }
 
-    /// Whether the rows differ in any feature.
+    /// Whether the rows differ in any numeric feature.
     pub fn varies(&self) -> bool {
-        (0..self.features.len()).any(|lane| self.lane(lane).any(|rank| Some(rank) != self.lane(lane).next()))
+        let mut numeric =
+            (0..self.features.len()).filter(|&lane| LanePlace::find(&self.level_blocks, lane).is_none());
+        numeric.any(|lane| self.lane(lane).any(|rank| Some(rank) != self.lane(lane).next()))
     }
+}
+
+/// What the search of a small node found.
+pub enum SmallOutcome {
+    Split(SmallSplit),
+    NoSplit,
+    /// Only the usual search can tell.
+    Undecided,
 }
 
 /// A small node's winner.
@@ -120,10 +144,19 @@ pub struct SmallNode<'a> {
     pub targets: &'a SmallTargets<'a>,
     /// Gains that are closer than this are tied.
     pub tolerance: f64,
+    /// Its impurity times its weight.
+    pub cost: f64,
     /// Lanes win ties in their order from this one on, and then from the start.
     pub first_lane: usize,
     /// For random cuts.
     pub seed: u64,
+}
+
+impl SmallNode<'_> {
+    #[inline(always)]
+    fn least_tied(self, top_gain: f64) -> f64 {
+        top_gain - (self.tolerance + TIE * top_gain.abs())
+    }
 }
 
 #[derive(Default)]
@@ -134,6 +167,7 @@ pub struct SmallNodeSearch {
     /// For each block of lanes, its one random cut.
     drawn_ranks: Vec<Lanes>,
     drawn: Vec<Option<DrawnCut>>,
+    levels: SmallLevels,
 }
 
 /// A cut after one row's rank in one lane.
@@ -147,10 +181,14 @@ struct LaneCut {
 
 impl SmallNodeSearch {
     #[inline(always)]
-    pub fn best_split(&mut self, node: SmallNode, rows: &mut LaneRanks) -> Result<Option<SmallSplit>> {
+    pub fn best_split(&mut self, node: SmallNode, rows: &mut LaneRanks) -> Result<SmallOutcome> {
         let (n_blocks, is_random) = (rows.n_blocks(), node.plan.params.random_cuts);
         if is_random {
             self.draw_cuts(node, rows)?;
+        }
+        let level_blocks = &rows.level_blocks[..];
+        if !level_blocks.is_empty() {
+            self.levels.replace_by_means(level_blocks, &mut rows.ranks, node.targets)?;
         }
         let ranks = &rows.ranks[..n_blocks * rows.n_rows];
         let cuts = if is_random { &self.drawn_ranks[..n_blocks] } else { ranks };
@@ -164,9 +202,12 @@ impl SmallNodeSearch {
         let out =
             crate::scan::lanes::LaneTable { ranks, cuts, gains: table.gains, best_gains: table.best_gains };
         node.plan.criterion.score_lanes(node.targets, out);
-        let Some(cut) = table.winner(node) else { return Ok(None) };
+        if !level_blocks.is_empty() {
+            return Ok(with_levels(&self.levels, node, rows, &mut table));
+        }
+        let Some(cut) = table.winner(node, table.top_gain()) else { return Ok(SmallOutcome::NoSplit) };
         let drawn = if is_random { self.drawn[cut.lane] } else { None };
-        Ok(Some(describe(node, rows, cut, drawn)))
+        Ok(SmallOutcome::Split(describe(node, rows, cut, drawn)))
     }
 
     /// Missing values that are drawn to go left take the rank [`FIRST`].
@@ -198,6 +239,35 @@ impl SmallNodeSearch {
     }
 }
 
+/// The outcome of a scored table in which some lanes hold categorical features.
+fn with_levels(
+    levels: &SmallLevels,
+    node: SmallNode,
+    rows: &LaneRanks,
+    table: &mut GainTable,
+) -> SmallOutcome {
+    let prospects =
+        levels.bound_charges(node.plan, &rows.level_blocks, table.best_gains, rows.n_rows, node.cost);
+    let top = table.top_gain();
+    let least = node.least_tied(top);
+    let may_pay = prospects.charged_gain > 0.0 && prospects.charged_gain >= least - node.tolerance;
+    let gains_nothing = top <= node.tolerance && (prospects.has_free_subsets || top.is_finite());
+    if may_pay || gains_nothing {
+        return SmallOutcome::Undecided;
+    }
+    let Some(cut) = table.winner(node, top) else { return SmallOutcome::NoSplit };
+    let split = describe(node, rows, cut, None);
+    let Some(place) = LanePlace::find(&rows.level_blocks, cut.lane) else {
+        return SmallOutcome::Split(split);
+    };
+    let is_rival = |other: LaneCut| (other.gain >= least) & (other.at != cut.at);
+    if (0..table.n_cuts).fold(false, |any, index| any | is_rival(table.cut(cut.lane, index))) {
+        return SmallOutcome::Undecided;
+    }
+    let (candidate, goes_right) = levels.subset(place, rows.n_rows, split.goes_right, split.candidate);
+    SmallOutcome::Split(SmallSplit { candidate, goes_right })
+}
+
 /// The gains of a node's cuts. Each block of lanes has `n_cuts` of them.
 struct GainTable<'a> {
     gains: &'a mut [LaneGains],
@@ -221,14 +291,18 @@ impl GainTable<'_> {
     }
 
     #[inline(always)]
-    fn winner(&mut self, node: SmallNode) -> Option<LaneCut> {
+    fn top_gain(&self) -> f64 {
+        let best_gains = &self.best_gains.as_flattened()[..self.features.len()];
+        best_gains.iter().fold(f64::NEG_INFINITY, |top, &gain| if gain > top { gain } else { top })
+    }
+
+    #[inline(always)]
+    fn winner(&mut self, node: SmallNode, top: f64) -> Option<LaneCut> {
         let n_lanes = self.features.len();
-        let best_gains = &self.best_gains.as_flattened()[..n_lanes];
-        let top = best_gains.iter().fold(f64::NEG_INFINITY, |top, &gain| if gain > top { gain } else { top });
         if top == f64::NEG_INFINITY {
             return None;
         }
-        let least = top - (node.tolerance + TIE * top.abs());
+        let least = node.least_tied(top);
         if top.abs() <= node.tolerance {
             self.keep_most_even(least, node.targets.total_weight);
         }

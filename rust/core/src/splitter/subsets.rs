@@ -16,7 +16,7 @@ const EXHAUSTIVE_LEVELS_BY_ROWS: usize = 6;
 /// With more levels they are put in order of each of this many statistics, the largest first.
 const MAX_ORDERINGS: usize = 16;
 /// A level with this many rows is also tried against all the others, for a lower charge.
-const LARGE_LEVEL: f64 = 20.0;
+pub(super) const LARGE_LEVEL: f64 = 20.0;
 
 /// Levels that are all single rows offer nothing to a feature that pays for its search.
 pub fn are_single_rows(search: &FeatureSearch, levels: &Groups, penalty: f64) -> bool {
@@ -72,10 +72,9 @@ pub fn one_subset(
 /// This and the other searches return whether any cut that they tried could pay.
 fn each_large_level(search: &mut FeatureSearch, levels: &Groups, charge: &Charge) -> bool {
     let mut could_pay = false;
-    for level in 0..levels.len() {
-        if search.scanner.select_group(levels, level).counts()[0] < LARGE_LEVEL {
-            continue;
-        }
+    let mut next = 0;
+    while let Some(level) = search.scanner.select_large_group(levels, next, LARGE_LEVEL) {
+        next = level + 1;
         let Some(charged) = search.scanner.charged_share(charge) else { continue };
         if !could_pay {
             search.begin(SplitKind::OneLevel(levels.ranks.into()));

@@ -43,7 +43,7 @@ impl NoiseMoments {
     }
 }
 
-/// NodeValues that are judged together: the classes of one output, or a single value.
+/// Statistics that are judged together: the classes of one output, or a single value.
 #[derive(Clone)]
 pub struct NoiseBlock {
     /// Empty for absolute error, whose noise is in the units of its own gain.
@@ -70,6 +70,20 @@ impl Noise {
                 moments[class as usize] = NoiseMoments { w_s2: count, w2: 0.0, w2_s: count, w2_s2: count };
             }
             moments[0].w2 = node.count;
+        } else if let ([first, second], 0, true) =
+            (&mut moments[..], targets.n_values, space.format.has_weight())
+            && node.classes.len() == 2
+        {
+            let format = space.format;
+            let mut squares = [0; 2];
+            for &entry in space.entries_of(span) {
+                let square = u64::from(format.weight(entry).pow(2));
+                squares = [squares[0] + square, squares[1] + square * u64::from(format.class(entry))];
+            }
+            let [all, of_second] = squares.map(|sum| sum as f64);
+            let of_first = all - of_second;
+            *first = NoiseMoments { w_s2: node.sums[0], w2: all, w2_s: of_first, w2_s2: of_first };
+            *second = NoiseMoments { w_s2: node.sums[1], w2: 0.0, w2_s: of_second, w2_s2: of_second };
         } else {
             space.rows(span).for_each(|row| NoiseMoments::add_row(&mut moments, targets, row, &mean));
         }
