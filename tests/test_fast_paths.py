@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
+from helpers import boosted, cart, forced, ratings
 
 import dtree_rs
 from dtree_rs import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, export_text
@@ -151,3 +152,25 @@ def test_sparse_rows_are_predicted_as_dense_ones_on_both_sides_of_being_written_
     model = getattr(dtree_rs, kind + "Regressor")(random_state=0).fit(X, y)
     np.testing.assert_array_equal(model.apply(X), model.apply(X.toarray()))
     np.testing.assert_allclose(model.predict(X), model.predict(X.toarray()), rtol=1e-12)
+
+
+@pytest.mark.parametrize("n_rows", [31, 32, 257, 700])
+@pytest.mark.parametrize("kind", ["huber", "three classes"])
+def test_small_trees_with_sets_of_levels_predict_as_each_tree_does(kind, n_rows):
+    model, table, y = boosted(kind, n_estimators=30, max_depth=5)
+    model.fit(table, y)
+    new = ratings(1, n_rows, 300)[0]
+    np.testing.assert_allclose(model._scores(new), list(model._staged_scores(new))[-1], atol=1e-12)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
+@pytest.mark.parametrize("n_users", [8, 200, 900])
+@pytest.mark.parametrize("options", [{}, {"min_samples_leaf": 3}, {"category_penalty": 0}], ids=str)
+def test_levels_split_alike_however_their_rows_are_grouped(criterion, n_users, options):
+    table, signal = ratings(0, 3000, n_users)
+    y = signal > 0 if criterion in ("gini", "entropy") else np.exp(signal).round()
+    trees = (
+        one.fit(table, y)
+        for one in (cart(criterion, **options), forced(cart(criterion, **options), strategy="sort"))
+    )
+    assert len({dtree_rs.export_text(tree, max_depth=None) for tree in trees}) == 1

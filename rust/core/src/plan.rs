@@ -187,9 +187,15 @@ impl<'a> Plan<'a> {
                 self.presorted.push(feature);
                 RowOrder::Presorted { list: self.presorted.len() - 1 }
             }
-            _ => {
+            (_, ranks) => {
                 self.n_sorted_in_node += 1;
-                RowOrder::SortedInNode
+                // Levels are searched as groups, and counting makes those without a sort.
+                let has_levels = data.columns[feature as usize].is_categorical() && params.strategy.is_none();
+                if has_levels && matches!(ranks, Ranks::U16(_)) {
+                    RowOrder::CountedInNode
+                } else {
+                    RowOrder::SortedInNode
+                }
             }
         }
     }

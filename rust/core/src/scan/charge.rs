@@ -75,12 +75,12 @@ impl<'a> Charge<'a> {
         if self.penalty == 0.0 || block.statistics.is_empty() {
             return true;
         }
-        let mut explained = 0.0;
+        let (mut explained, amount) = (0.0, self.amount(block));
         levels.places.iter().any(|&place| {
             sums.clear();
             levels.content.add_to(place, sums);
             explained += squares_on_left(sums, block);
-            explained > self.amount(block)
+            explained > amount
         })
     }
 }

@@ -14,6 +14,8 @@ pub enum RowOrder {
     Histogram {
         first_bin: usize,
     },
+    /// By a histogram of its own, which has too many bins for a node to keep.
+    CountedInNode,
     /// By this one of the workspace's sorted lists.
     Presorted {
         list: usize,
@@ -115,7 +117,9 @@ impl OrderingBuffers {
                 }
                 return visit(OrderedRows::Groups(&self.counter.filled(bins, column.n_ranks)?));
             }
-            (RowOrder::Histogram { .. }, None) if has_bins && bins_are_cheap() => {
+            (RowOrder::Histogram { .. }, None) | (RowOrder::CountedInNode, _)
+                if has_bins && bins_are_cheap() =>
+            {
                 return self.counter.with_groups(&node.reader, rows, column.n_ranks, |groups| {
                     visit(OrderedRows::Groups(groups))
                 });

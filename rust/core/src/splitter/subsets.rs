@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{FeatureSearch, Outcome};
 use crate::criterion::Batch;
 use crate::histogram::Groups;
-use crate::scan::{Charge, CutPosition, SplitKind};
+use crate::scan::{Charge, CutPosition, KeptCandidates, SplitKind};
 use crate::stats::SumKind;
 use crate::{Result, memory};
 
@@ -99,7 +99,8 @@ fn subsets(search: &mut FeatureSearch, levels: &Groups, charge: &Charge) -> Resu
     let most_levels =
         if criterion.sum_kind() == SumKind::Medians { EXHAUSTIVE_LEVELS_BY_ROWS } else { EXHAUSTIVE_LEVELS };
     if levels.len() <= most_levels && (is_constrained || !one_order_serves) {
-        return Ok(every_subset(search, levels, charge));
+        let is_beaten = one_order_serves && !prefix_may_win(search, levels, statistics[statistics.len() - 1]);
+        return Ok(!is_beaten && every_subset(search, levels, charge));
     }
     if one_order_serves {
         statistics.drain(..statistics.len() - 1);
@@ -107,6 +108,22 @@ fn subsets(search: &mut FeatureSearch, levels: &Groups, charge: &Charge) -> Resu
     statistics.sort_by(|&a, &b| totals[b].abs().total_cmp(&totals[a].abs()));
     statistics.truncate(MAX_ORDERINGS);
     prefixes(search, levels, &statistics, charge)
+}
+
+/// Whether the best of a few levels' subsets could win if there were no limits on its sides.
+fn prefix_may_win(search: &mut FeatureSearch, levels: &Groups, statistic: usize) -> bool {
+    let floor = search.candidates.floor();
+    if floor <= 0.0 || levels.len() <= 3 || search.candidates.best().keep() != KeptCandidates::Best {
+        return true;
+    }
+    let mut order: SmallVec<[LevelMean; EXHAUSTIVE_LEVELS]> =
+        (0..levels.len()).map(|level| LevelMean::new(search, levels, level, statistic)).collect();
+    order.sort_unstable_by(|a, b| a.mean.total_cmp(&b.mean));
+    search.scanner.clear();
+    order[..levels.len() - 1].iter().any(|one| {
+        search.scanner.add_groups(&levels.slice(one.level..one.level + 1));
+        search.scanner.may_exceed(floor)
+    })
 }
 
 fn every_subset(search: &mut FeatureSearch, levels: &Groups, charge: &Charge) -> bool {
@@ -135,6 +152,13 @@ fn every_subset(search: &mut FeatureSearch, levels: &Groups, charge: &Charge) ->
 struct LevelMean {
     mean: f64,
     level: usize,
+}
+
+impl LevelMean {
+    fn new(search: &mut FeatureSearch, levels: &Groups, level: usize, statistic: usize) -> Self {
+        let sides = search.scanner.select_group(levels, level);
+        Self { mean: sides.sums(statistic)[0] / sides.weights()[0], level }
+    }
 }
 
 /// Tries each prefix of the levels in order of their mean of each statistic, and of the criterion's own keys.

@@ -8,7 +8,7 @@
 //! | the one value that is 1; or all values | `u32`; `f64`s | if [`ONE_HOT`]; otherwise |
 //! | feature, gain, below, above | `i32`, three `f64`s | if [`SPLIT`] |
 //! | threshold | `f64` | if [`SPLIT`], unless [`MIDPOINT`] |
-//! | missing, unlisted, number of children, number of levels; the levels | `i32`s, `u32`s; pairs of `u32` | if [`GENERAL_TEST`] |
+//! | missing, unlisted, number of children, number of levels; the levels | `i32`s, `u32`s; see [`write_levels`] | if [`GENERAL_TEST`] |
 //! | children | `u32`s | if [`SPLIT`] |
 
 use bytemuck::Pod;
@@ -38,6 +38,16 @@ fn are_identical(a: f64, b: f64) -> bool {
 #[inline(always)]
 fn write<T: Pod>(out: &mut Vec<u8>, item: T) {
     out.extend_from_slice(bytemuck::bytes_of(&item));
+}
+
+/// Each level is one LEB128 number: the codes that were skipped before it, times the branches, plus its branch.
+fn write_levels(levels: &[Level], n_branches: u32, out: &mut Vec<u8>) {
+    let mut next_code = 0;
+    for level in levels {
+        let number = (u64::from(level.code) - next_code) * u64::from(n_branches) + u64::from(level.branch);
+        leb128::write::unsigned(out, number).expect("a vector takes every byte");
+        next_code = u64::from(level.code) + 1;
+    }
 }
 
 #[inline(always)]
@@ -100,7 +110,7 @@ impl Tree {
         if flags & GENERAL_TEST != 0 {
             write(out, [node.missing, node.unlisted]);
             write(out, [node.n_children, node.n_levels]);
-            out.extend_from_slice(bytemuck::cast_slice(&self.levels[node.level_range()]));
+            write_levels(&self.levels[node.level_range()], node.n_children, out);
         }
         self.children[node.child_range()].iter().for_each(|&child| write(out, child));
     }
@@ -157,6 +167,17 @@ impl Input<'_> {
         self.0.split_off(..size_of::<T>()).map(bytemuck::pod_read_unaligned).ok_or_else(damaged)
     }
 
+    fn read_levels(&mut self, node: &Node, levels: &mut Vec<Level>) -> Result<()> {
+        let (n_branches, mut next_code) = (u64::from(node.n_children.max(1)), 0_u64);
+        for _ in 0..node.n_levels {
+            let number = leb128::read::unsigned(&mut self.0).map_err(|_| damaged())?;
+            let code = u32::try_from(next_code.saturating_add(number / n_branches)).map_err(|_| damaged())?;
+            memory::push(levels, Level { code, branch: (number % n_branches) as u32 })?;
+            next_code = u64::from(code) + 1;
+        }
+        Ok(())
+    }
+
     /// Appends the split's levels and children to the tree.
     #[inline(always)]
     fn read_split(&mut self, node: &mut Node, flags: u8, tree: &mut TreeArrays) -> Result<()> {
@@ -170,7 +191,7 @@ impl Input<'_> {
         if flags & GENERAL_TEST != 0 {
             [node.missing, node.unlisted] = self.read()?;
             [node.n_children, node.n_levels] = self.read()?;
-            (0..node.n_levels).try_for_each(|_| memory::push(&mut tree.levels, self.read::<Level>()?))?;
+            self.read_levels(node, &mut tree.levels)?;
         }
         if node.child_range().end > tree.children.capacity() {
             return Err(damaged());
