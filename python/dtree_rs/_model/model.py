@@ -304,5 +304,8 @@ def as_model(source: Any) -> Model:
     if isinstance(source, Model):
         return source
     if not hasattr(source, "_fitted"):
-        raise TypeError(f"Expected a fitted dtree_rs estimator or a Model, not {type(source).__name__}.")
+        hint = " Boosting's trees are estimators_[stage, 0]." * isinstance(source, np.ndarray)
+        raise TypeError(
+            f"Expected a fitted dtree_rs estimator or a Model, not {type(source).__name__}.{hint}"
+        )
     return source._fitted()

@@ -19,6 +19,8 @@ pub const ALWAYS_COUNTED_RANKS: usize = size(256, 24);
 pub const MOST_COUNTED_RANKS: usize = size(1 << 14, 80);
 /// The fewest rows of a node that keeps its histograms for its children.
 pub const KEPT_HISTOGRAM_ROWS: usize = size(64, 8);
+/// In regression, a node that draws one in this many features still counts them all, to keep its histograms.
+pub const KEPT_HISTOGRAM_RATIO: usize = 4;
 /// The largest whole number whose `n log n` is looked up.
 pub const LOG_TABLE: usize = size(1 << 16, 100);
 /// Bytes of rows that the processor's cache holds well. Larger workspaces copy their subtrees out.

@@ -4,8 +4,8 @@ use super::grower::{Grower, OpenNode};
 use crate::Result;
 use crate::histogram::{Bins, Histogram, NodeRows};
 use crate::plan::Plan;
-use crate::stats::{AnyReader, NodeStats};
-use crate::tuning::KEPT_HISTOGRAM_ROWS;
+use crate::stats::{AnyReader, NodeStats, SumKind};
+use crate::tuning::{KEPT_HISTOGRAM_RATIO, KEPT_HISTOGRAM_ROWS};
 use crate::workspace::{FeatureSet, Span, Workspace};
 
 #[derive(Clone)]
@@ -30,10 +30,11 @@ fn node_rows<'a>(
 impl NodeHistogram {
     /// Whether a node of `n_rows`, with bins of about `width` cells, does well to keep one.
     pub fn pays(plan: &Plan, n_rows: usize, width: usize) -> bool {
+        let most_ratio = if plan.sum_kind == SumKind::Classes { 1 } else { KEPT_HISTOGRAM_RATIO };
         n_rows >= KEPT_HISTOGRAM_ROWS
             && plan.n_bins > 0
             && plan.children_inherit()
-            && plan.tries_every_feature()
+            && plan.params.max_features.saturating_mul(most_ratio) >= plan.data.n_features()
             && !plan.params.random_cuts
             && 2 * n_rows * plan.counted.len() >= plan.n_bins * width.max(4)
     }

@@ -106,7 +106,7 @@ impl<'a> CheckedRows<'a> {
             }
             _ => SparseBlocks::default(),
         };
-        let narrows = runtime.simd.has_avx2() && 2 * n_trees >= matrix.shape().1.max(4);
+        let narrows = runtime.simd.has_avx2() && 4 * n_trees >= matrix.shape().1.max(8);
         Ok(Self { matrix, rows, has_missing, sparse_blocks, narrows, narrowed: OnceCell::new(), runtime })
     }
 
@@ -154,8 +154,8 @@ impl<'a> CheckedRows<'a> {
     /// [`Self::route`], or `None` if the vector router cannot answer.
     #[cfg(target_arch = "x86_64")]
     fn route_avx2(&self, tree: &Tree, rows: Range<usize>, stopped: &mut RowBlock) -> Result<Option<bool>> {
-        let (view, are_rounded) = match &self.matrix {
-            Matrix::F32(view) => (view.slice(s![rows, ..]), false),
+        let (view, unrounded) = match &self.matrix {
+            Matrix::F32(view) => (view.slice(s![rows, ..]), None),
             Matrix::F64(view) if self.narrows && nodes_of(tree, &tree.predictors.narrow)?.is_some() => {
                 if self.narrowed.get().is_none() {
                     drop(
@@ -166,12 +166,12 @@ impl<'a> CheckedRows<'a> {
                 let narrowed = self.narrowed.get().expect("it has been set");
                 (
                     narrowed.rows.slice(s![rows.start - self.rows.start..rows.end - self.rows.start, ..]),
-                    narrowed.are_rounded,
+                    narrowed.are_rounded.then(|| view.slice(s![rows, ..])),
                 )
             }
             _ => return Ok(None),
         };
-        let values = super::narrowed::Values { has_missing: self.has_missing, are_rounded };
+        let values = super::narrowed::Values { has_missing: self.has_missing, unrounded };
         let nodes = nodes_of(tree, &tree.predictors.narrow)?;
         Ok(nodes
             .filter(|nodes| nodes.route_avx2(view, values, self.runtime.simd, stopped))

@@ -1,7 +1,7 @@
 //! Float64 rows as float32, which trees route twice as fast.
 //!
 //! A value that float32 cannot hold becomes whichever of its two neighbours has an odd last bit. It then
-//! compares with a threshold as before, unless it is odd and next to it. The router reports that case.
+//! compares with a threshold as before, unless it is odd and next to it. The router then goes back to it.
 
 use ndarray::{Array2, ArrayView2};
 
@@ -10,9 +10,10 @@ use crate::{Result, Simd, memory};
 /// What a router must expect of some float32 values.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
-pub struct Values {
+pub struct Values<'a> {
     pub has_missing: bool,
-    pub are_rounded: bool,
+    /// The rows as they were given, if any value had to be rounded.
+    pub unrounded: Option<ArrayView2<'a, f64>>,
 }
 
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]

@@ -30,6 +30,48 @@ fn many_classes_add_up_whether_leaves_are_pure_or_not() {
 }
 
 #[test]
+fn sets_of_levels_route_any_code_as_a_plain_walk_does() {
+    let shape = Shape { n_rows: 400, n_classes: 0, n_outputs: 1, weights: Weights::Unit, has_missing: true };
+    let n_levels = [3, 31, 32, 33, 300];
+    for max_depth in [4, 99] {
+        let params =
+            Params { max_depth, category_penalty: 0.0, ..Params::new(Objective::SquaredError { l2: 0.0 }) };
+        let mut options = params.ranking(7);
+        options.n_levels = n_levels.map(Some).to_vec();
+        let mut problem = Problem::new(shape, 0);
+        for mut row in problem.x.rows_mut() {
+            row.iter_mut().zip(n_levels).for_each(|(value, count)| *value = (*value * count as f64).floor());
+        }
+        let tree = problem.grow_from(problem.matrix(), &options, &params, &Runtime::default());
+        let strangers = [-1.0, -0.5, 31.0, 32.0, 63.0, 64.0, 511.0, 512.0, 3e9, -1e30, 1e30, 2.5, f64::NAN];
+        problem
+            .x
+            .iter_mut()
+            .step_by(11)
+            .zip(strangers.iter().cycle())
+            .for_each(|(value, other)| *value = *other);
+        let narrow = problem.x.mapv(|value| value as f32);
+        for simd in Simd::all() {
+            let mut runtime = Runtime::default();
+            runtime.simd = simd;
+            for matrix in [problem.matrix().reborrow(), Matrix::F32(narrow.view())] {
+                let mut expected = Vec::new();
+                for row in 0..400 {
+                    tree.descend(
+                        0,
+                        |feature| matrix.get(row, feature),
+                        |node, _| expected.push(tree.values[node]),
+                    );
+                }
+                assert_eq!(tree.predict(matrix, &runtime).unwrap(), expected);
+                let twice = Ensemble::new(vec![&tree, &tree], &[0.5, 0.5], 1).unwrap();
+                assert_eq!(twice.predict(matrix, &EnsembleCache::default(), &runtime).unwrap(), expected);
+            }
+        }
+    }
+}
+
+#[test]
 fn ensembles_add_up_what_each_tree_answers() {
     for (max_depth, n_rows) in [(0, 40), (3, 31), (3, 32), (6, 700), (99, 7), (99, 700)] {
         let shape =

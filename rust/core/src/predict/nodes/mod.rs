@@ -4,8 +4,6 @@ mod route;
 #[cfg(target_arch = "x86_64")]
 mod route_avx2;
 
-use std::hint::select_unpredictable;
-
 pub use route::{BLOCK, RowBlock};
 
 use crate::tree::{Node, TreeArrays};
@@ -19,51 +17,49 @@ pub trait Threshold: Copy + PartialOrd + Into<f64> {
     /// A NaN that carries a node's number, if there is room for it.
     fn carrying(node: u32) -> Option<Self>;
     fn carried(self) -> u32;
-    /// A NaN that carries a [`Subset`], if there is room for it.
+    /// A negative NaN that carries a [`Subset`], if there is room for it.
     fn of_subset(subset: Subset) -> Option<Self>;
+    /// The zero subset, unless this carries one.
+    fn subset(self) -> Subset;
 }
 
-/// A split of categories: where its bits start among [`PredictorNodes::subsets`], and how many codes it covers.
-/// One more bit stands for all other codes. It is packed into a negative NaN.
+/// A split of categories, as a bit for each code. Its last bit stands for all other codes. The lowest
+/// [`Self::SIZE_BITS`] give the logarithm of its words, and the rest where they start among
+/// [`PredictorNodes::subsets`]. The zero subset is the first word there, and sends nothing right.
 #[derive(Clone, Copy)]
 pub struct Subset(u64);
 
 impl Subset {
-    const MARK: u64 = 0xFFF8 << 48;
-    const CODES: u64 = (1 << 22) - 1;
+    const SIZE_BITS: u32 = 4;
+    const MOST_CODES: usize = (32 << ((1 << Self::SIZE_BITS) - 1)) - 1;
 
     /// Appends a node's bits, unless they would take much more room than its levels do.
-    fn new(tree: &TreeArrays, node: &Node, words: &mut Vec<u64>) -> Result<Option<Self>> {
+    fn new(tree: &TreeArrays, node: &Node, words: &mut Vec<u32>) -> Result<Option<Self>> {
         let (levels, first) = (&tree.levels[node.level_range()], words.len());
         let n_codes = levels.last().map_or(0, |level| level.code as usize + 1);
-        let is_small = n_codes <= (2048 + 128 * levels.len()).min(Self::CODES as usize) && first < 1 << 29;
+        let is_small = n_codes <= (4096 + 128 * levels.len()).min(Self::MOST_CODES);
         if node.n_children != 2 || node.unlisted < 0 || !is_small {
             return Ok(None);
         }
-        words.try_reserve(n_codes / 64 + 1)?;
-        words.resize(first + n_codes / 64 + 1, (node.unlisted as u64).wrapping_neg());
+        let n_words = (n_codes / 32 + 1).next_power_of_two();
+        words.try_reserve(n_words)?;
+        words.resize(first + n_words, (node.unlisted as u32).wrapping_neg());
         for level in levels.iter().filter(|level| level.branch as i32 != node.unlisted) {
-            words[first + level.code as usize / 64] ^= 1 << (level.code % 64);
+            words[first + level.code as usize / 32] ^= 1 << (level.code % 32);
         }
-        Ok(Some(Self(Self::MARK | (first as u64) << 22 | n_codes as u64)))
+        Ok(Some(Self((first as u64) << Self::SIZE_BITS | u64::from(n_words.ilog2()))))
     }
 
+    /// Its first word and its last bit.
     #[inline(always)]
-    pub fn is_in(threshold: f64) -> bool {
-        threshold.to_bits() >= Self::MARK
-    }
-
-    /// Whether `threshold` carries a subset that sends this code right.
-    #[inline(always)]
-    pub fn sends_right(threshold: f64, code: f64, words: &[u64]) -> bool {
-        // Any other threshold reads the first word, which is zero.
-        let payload = select_unpredictable(Self::is_in(threshold), threshold.to_bits() & !Self::MARK, 0);
-        let bit = (code as i64 as u64).min(payload & Self::CODES);
-        words[((payload >> 22) + bit / 64) as usize] >> (bit % 64) & 1 == 1
+    fn extent(self) -> (usize, u32) {
+        ((self.0 >> Self::SIZE_BITS) as usize, (32 << (self.0 % (1 << Self::SIZE_BITS))) - 1)
     }
 }
 
 const PAYLOAD: u32 = (1 << 22) - 1;
+const NARROW_SUBSET: u32 = 0xFFC << 20;
+const WIDE_SUBSET: u64 = 0xFFF8 << 48;
 
 impl Threshold for f32 {
     type Link = u32;
@@ -82,8 +78,13 @@ impl Threshold for f32 {
         self.to_bits() & PAYLOAD
     }
 
-    fn of_subset(_: Subset) -> Option<Self> {
-        None
+    fn of_subset(subset: Subset) -> Option<Self> {
+        (subset.0 <= PAYLOAD.into()).then(|| Self::from_bits(NARROW_SUBSET | subset.0 as u32))
+    }
+
+    #[inline(always)]
+    fn subset(self) -> Subset {
+        Subset(self.to_bits().saturating_sub(NARROW_SUBSET).into())
     }
 }
 
@@ -105,7 +106,12 @@ impl Threshold for f64 {
     }
 
     fn of_subset(subset: Subset) -> Option<Self> {
-        Some(Self::from_bits(subset.0))
+        Some(Self::from_bits(WIDE_SUBSET | subset.0))
+    }
+
+    #[inline(always)]
+    fn subset(self) -> Subset {
+        Subset(self.to_bits().saturating_sub(WIDE_SUBSET))
     }
 }
 
@@ -118,12 +124,15 @@ pub struct PredictorNode<F: Threshold> {
     link: F::Link,
 }
 
-/// Every link leads to nodes that are there, and names a feature below `n_features`. The routers read
-/// without bounds checks on the strength of that, so only [`Self::new`] sets the fields.
+/// Every link leads to nodes that are there, and names a feature below `n_features`, and every subset has its
+/// words. The routers read without bounds checks on the strength of that, so only [`Self::new`] sets the fields.
 #[derive(Debug)]
 pub struct PredictorNodes<F: Threshold> {
     nodes: Vec<PredictorNode<F>>,
-    subsets: Vec<u64>,
+    subsets: Vec<u32>,
+    /// For each node, where `F` rounds them. NaN unless the node compares with one.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    exact_thresholds: Vec<f64>,
     n_features: usize,
     feature_bits: u32,
     /// Whether rows stop at leaves only.
@@ -169,10 +178,16 @@ impl<F: Threshold> PredictorNodes<F> {
                 passing = 0.0;
             }
         }
+        let exact = |(&id, node): (&u32, &PredictorNode<F>)| {
+            if node.threshold.into().is_nan() { f64::NAN } else { tree.nodes[id as usize].threshold }
+        };
+        let n_rounded = if size_of::<F>() < size_of::<f64>() { nodes.len() } else { 0 };
+        let exact_thresholds = memory::collected(ids.iter().zip(&nodes).take(n_rounded).map(exact))?;
         let is_complete = ids.len() == tree.nodes.len();
         Ok(Some(Self {
             nodes,
             subsets,
+            exact_thresholds,
             n_features: tree.n_features,
             feature_bits,
             is_complete,

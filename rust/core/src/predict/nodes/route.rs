@@ -41,6 +41,20 @@ impl<F: Threshold> PredictorNodes<F> {
         }
     }
 
+    /// `subset` is that of one of the nodes.
+    #[inline(always)]
+    fn sends_right(&self, subset: Subset, code: f64) -> bool {
+        let (first, last_bit) = subset.extent();
+        // A saturating conversion would branch, and be mispredicted.
+        let bounded = if code > -1.0 { code } else { -1.0 };
+        let bounded = if bounded < f64::from(i32::MAX) { bounded } else { i32::MAX.into() };
+        // SAFETY: the code now fits the type, and the bit lies within the subset's words.
+        unsafe {
+            let bit = (bounded.to_int_unchecked::<i32>() as u32).min(last_bit);
+            self.subsets.get_unchecked(first + bit as usize / 32) >> (bit % 32) & 1 == 1
+        }
+    }
+
     #[inline(always)]
     fn walk<const MISSING: bool, const SUBSETS: bool>(
         &self,
@@ -56,8 +70,7 @@ impl<F: Threshold> PredictorNodes<F> {
             let node = unsafe { self.nodes.get_unchecked(at as usize) };
             let link: u64 = node.link.into();
             let value = value(row as usize, (link & !(!0 << bits)) as usize);
-            let in_subset =
-                SUBSETS && !value.is_nan() & Subset::sends_right(node.threshold.into(), value, &self.subsets);
+            let in_subset = SUBSETS && !value.is_nan() & self.sends_right(node.threshold.subset(), value);
             let right = (value > node.threshold.into())
                 | in_subset
                 | (MISSING && value.is_nan() & (link >> bits & 1 == 1));
@@ -75,8 +88,7 @@ impl<F: Threshold> PredictorNodes<F> {
                 (walking.rows[kept % BLOCK], walking.places[kept % BLOCK]) = (row, at);
                 (stopped.rows[n_stopped % BLOCK], stopped.places[n_stopped % BLOCK]) =
                     (row, threshold.carried());
-                let stops =
-                    usize::from(threshold.into().is_nan() & !(SUBSETS && Subset::is_in(threshold.into())));
+                let stops = usize::from(threshold.into().is_nan() & !(SUBSETS && threshold.subset().0 != 0));
                 (kept, n_stopped) = (kept + 1 - stops, n_stopped + stops);
             });
             n_walking = kept;

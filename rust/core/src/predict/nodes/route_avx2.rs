@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use ndarray::ArrayView2;
 
 use super::route::{BLOCK, RowBlock, STRIDE};
-use super::{PAYLOAD, PredictorNodes};
+use super::{NARROW_SUBSET, PAYLOAD, PredictorNodes, Subset};
 use crate::predict::narrowed::Values;
 use crate::simd::{PACK, Simd};
 
@@ -16,8 +16,7 @@ fn suits(rows: ArrayView2<f32>) -> bool {
 }
 
 impl PredictorNodes<f32> {
-    /// Routes the rows and returns true, if the processor and the rows' layout allow it, and no comparison
-    /// is in doubt.
+    /// Routes the rows and returns true, if the processor and the rows' layout allow it.
     pub fn route_avx2(
         &self,
         rows: ArrayView2<f32>,
@@ -28,25 +27,73 @@ impl PredictorNodes<f32> {
         if !simd.has_avx2() || !suits(rows) {
             return false;
         }
-        let route = match (values.has_missing, values.are_rounded) {
-            (false, false) => route::<false, false>,
-            (true, false) => route::<true, false>,
-            (false, true) => route::<false, true>,
-            (true, true) => route::<true, true>,
+        let route = match (values.has_missing, values.unrounded.is_some(), self.subsets.len() > 1) {
+            (false, false, false) => route::<false, false, false>,
+            (true, false, false) => route::<true, false, false>,
+            (false, true, false) => route::<false, true, false>,
+            (true, true, false) => route::<true, true, false>,
+            (_, false, true) => route::<true, false, true>,
+            (_, true, true) => route::<true, true, true>,
         };
         // SAFETY: the processor has these instructions.
-        unsafe { route(self, rows, stopped) }
+        unsafe { route(self, rows, values.unrounded, stopped) };
+        true
     }
 }
 
-/// Returns false if a rounded value was too near a threshold.
+/// All bits are set in the lanes whose threshold carries a subset that sends their code right.
+#[target_feature(enable = "avx2")]
+#[inline]
+fn sends_right(tree: &PredictorNodes<f32>, thresholds: __m256, codes: __m256) -> __m256i {
+    let splat = |value: u32| _mm256_set1_epi32(value as i32);
+    let mark = splat(NARROW_SUBSET);
+    let subsets = _mm256_sub_epi32(_mm256_max_epu32(_mm256_castps_si256(thresholds), mark), mark);
+    let n_bits = _mm256_sllv_epi32(splat(32), _mm256_and_si256(subsets, splat((1 << Subset::SIZE_BITS) - 1)));
+    let bits = _mm256_min_epu32(_mm256_cvttps_epi32(codes), _mm256_sub_epi32(n_bits, splat(1)));
+    let firsts = _mm256_srli_epi32::<{ Subset::SIZE_BITS as i32 }>(subsets);
+    let places = _mm256_add_epi32(firsts, _mm256_srli_epi32::<5>(bits));
+    // SAFETY: the thresholds are the tree's, and each bit lies within its subset's words.
+    let words = unsafe { _mm256_i32gather_epi32::<4>(tree.subsets.as_ptr().cast(), places) };
+    let are_set = _mm256_srai_epi32::<31>(_mm256_sllv_epi32(words, _mm256_andnot_si256(bits, splat(31))));
+    _mm256_and_si256(are_set, _mm256_castps_si256(_mm256_cmp_ps::<_CMP_ORD_Q>(codes, codes)))
+}
+
+/// Eight rows, with the nodes that they stand at and those nodes' features.
+struct Vector {
+    rows: __m256i,
+    places: __m256i,
+    features: __m256i,
+}
+
+/// Makes the comparisons of some lanes again, without rounding.
+#[cold]
+#[target_feature(enable = "avx2")]
+fn settle(
+    tree: &PredictorNodes<f32>,
+    unrounded: &ArrayView2<f64>,
+    vector: Vector,
+    lanes: i32,
+    right: __m256i,
+) -> __m256i {
+    let [rows, places, features, mut right] =
+        [vector.rows, vector.places, vector.features, right].map(bytemuck::cast::<_, [u32; 8]>);
+    for lane in (0..8).filter(|lane| lanes >> lane & 1 == 1) {
+        let value = unrounded[(rows[lane] as usize, features[lane] as usize)];
+        let threshold = tree.exact_thresholds[places[lane] as usize];
+        if !threshold.is_nan() {
+            right[lane] = u32::from(value > threshold).wrapping_neg();
+        }
+    }
+    bytemuck::cast(right)
+}
+
 #[target_feature(enable = "avx2,popcnt")]
-fn route<const MISSING: bool, const ROUNDED: bool>(
+fn route<const MISSING: bool, const ROUNDED: bool, const SUBSETS: bool>(
     tree: &PredictorNodes<f32>,
     rows: ArrayView2<f32>,
+    unrounded: Option<ArrayView2<f64>>,
     stopped: &mut RowBlock,
-) -> bool {
-    let mut in_doubt = _mm256_setzero_si256();
+) {
     assert!(rows.nrows() <= BLOCK && rows.ncols() == tree.n_features && tree.n_features > 0 && suits(rows));
     let (nodes, bits, splat) =
         (tree.nodes.as_ptr(), tree.feature_bits as i32, |value: i32| _mm256_set1_epi32(value));
@@ -77,16 +124,28 @@ fn route<const MISSING: bool, const ROUNDED: bool>(
                     );
                     let values = _mm256_i32gather_ps::<4>(rows.as_ptr(), offsets);
                     let mut right = _mm256_castps_si256(_mm256_cmp_ps::<_CMP_GT_OQ>(values, thresholds));
+                    if SUBSETS {
+                        right = _mm256_or_si256(right, sends_right(tree, thresholds, values));
+                    }
                     if ROUNDED {
                         // A rounded value is odd. It may be on the wrong side if the threshold's bits
                         // are within 1 of its own.
                         let bits = _mm256_castps_si256(values);
                         let distance =
                             _mm256_abs_epi32(_mm256_sub_epi32(bits, _mm256_castps_si256(thresholds)));
-                        in_doubt = _mm256_or_si256(
-                            in_doubt,
-                            _mm256_and_si256(bits, _mm256_cmpgt_epi32(splat(2), distance)),
-                        );
+                        let are_near = _mm256_cmpgt_epi32(splat(2), distance);
+                        let in_doubt = _mm256_and_si256(are_near, _mm256_slli_epi32::<31>(bits));
+                        let lanes = _mm256_movemask_ps(_mm256_castsi256_ps(in_doubt));
+                        if lanes != 0
+                            && let Some(unrounded) = &unrounded
+                        {
+                            let vector = Vector {
+                                rows: load(indices.add(first)),
+                                places: load(places.add(first)),
+                                features,
+                            };
+                            right = settle(tree, unrounded, vector, lanes, right);
+                        }
                     }
                     if MISSING {
                         let missing = _mm256_castps_si256(_mm256_cmp_ps::<_CMP_UNORD_Q>(values, values));
@@ -101,8 +160,8 @@ fn route<const MISSING: bool, const ROUNDED: bool>(
             for first in (0..n_walking.div_ceil(8)).map(|vector| 8 * vector) {
                 let (thresholds, rows, at) =
                     (fetch(first).0, load(indices.add(first)), load(places.add(first)));
-                let stops =
-                    _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_UNORD_Q>(thresholds, thresholds)) as usize;
+                let are_nan = _mm256_cmp_ps::<_CMP_UNORD_Q>(thresholds, thresholds);
+                let stops = _mm256_movemask_ps(_mm256_andnot_ps(thresholds, are_nan)) as usize;
                 let lanes = (1 << (n_walking - first).min(8)) - 1;
                 let nodes = _mm256_and_si256(_mm256_castps_si256(thresholds), splat(PAYLOAD as i32));
                 let (going, staying) =
@@ -120,7 +179,6 @@ fn route<const MISSING: bool, const ROUNDED: bool>(
             n_walking = kept;
         }
     }
-    _mm256_testz_si256(in_doubt, splat(1)) == 1
 }
 
 #[cfg(test)]
