@@ -71,6 +71,7 @@ ALL: dict[str, Maker] = {
     "forest": forest,
     "forest, codes": partial(codes, forest),
     "boosting": boosting,
+    "boosting, no penalty": partial(boosting, category_penalty=0),
     "boosting, codes": partial(codes, boosting),
     "boosting, encoded": partial(encoded, boosting),
     "LightGBM": light_gbm,

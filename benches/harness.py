@@ -87,4 +87,4 @@ def row(*cells: Any) -> None:
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:.1f}x"
+    return f"{ratio:.1f}x" if ratio < 100 else f"{ratio:,.0f}x"

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import sklearn.ensemble
 import sklearn.tree
+import tables as text_tables
 from harness import header, parser, race, row, times
 from real_tables import RDATASETS, Table, load_table, sparse_table
 from sklearn.metrics import accuracy_score, r2_score
@@ -164,6 +165,45 @@ def boosting(folder: Path | None, budget: float) -> None:
             compare(f"boosting prediction, {dtype}", name, typed, ours, converted, budget, predict=True)
 
 
+def text(_: Path | None, budget: float) -> None:
+    import lightgbm
+
+    works = (
+        "full tree",
+        "depth 6",
+        "forest of 10",
+        "its prediction",
+        "10 extra trees",
+        "boosting",
+        "its prediction",
+    )
+    header("table with text", "shape", *works)
+    for read in (*text_tables.HEADLINE, text_tables.hotels, text_tables.wages):
+        X, y = read()
+        table = Table(X, y, y.dtype != bool)
+        codes = X.assign(**{name: X[name].cat.codes for name in X.select_dtypes("category")})
+        boosters = (
+            make(
+                dtree_rs, "GradientBoosting", table, max_depth=6, max_bins=255, min_samples_leaf=20, **SEEDED
+            ),
+            make(lightgbm, "LGBM", table, max_depth=6, num_leaves=64, verbose=-1, **SEEDED),
+        )
+        shallow = [model.set_params(max_depth=6) for model in tree_pair(table)]
+        ratios = []
+        for (ours, peer), peer_X, predicts in (
+            (tree_pair(table), codes, False),
+            (shallow, codes, False),
+            (forest_pair("RandomForest", table, 10), codes, True),
+            (forest_pair("ExtraTrees", table, 10), codes, False),
+            (boosters, X, True),
+        ):
+            timed = [race(partial(ours.fit, X, y), partial(peer.fit, peer_X, y), budget=budget)]
+            if predicts:
+                timed.append(race(partial(ours.predict, X), partial(peer.predict, peer_X), budget=budget))
+            ratios += [times(theirs / own) for (own, _), (theirs, _) in timed]
+        row(read.__name__, f"{X.shape[0]:,} x {X.shape[1]}", *ratios)
+
+
 def round_trip(model: Any) -> Any:
     return pickle.loads(pickle.dumps(model))
 
@@ -229,7 +269,7 @@ def plugins(folder: Path | None, budget: float) -> None:
 
 
 SECTIONS: dict[str, Callable[[Path | None, float], None]] = {
-    section.__name__: section for section in (trees, forests, sparse, boosting, shipping, plugins)
+    section.__name__: section for section in (trees, forests, sparse, boosting, text, shipping, plugins)
 }
 
 

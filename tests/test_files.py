@@ -44,7 +44,7 @@ def test_released_models_open_whole(path):
     assert plain.trees[-1].impurity.tolist() == expected["impurities"]
     if path.suffix == ".pickle":
         assert model.get_params().keys() == type(model)().get_params().keys()
-        assert clone(model).get_params().get("category_penalty", 0) == 0
+        assert path.parent.name != "1" or clone(model).get_params().get("category_penalty", 0) == 0
         assert len(getattr(model, "estimators_", [0])) > 0
 
 

@@ -117,7 +117,8 @@ def _encode_labels(labels: Any) -> tuple[Array, Array]:
         _refuse_not_finite(labels)
     if kind == "f" and (labels != np.trunc(labels)).any():
         raise ValueError(
-            "Unknown label type: continuous. A classifier needs classes; for numbers, use a regressor or a regression criterion."
+            "Unknown label type: continuous. A classifier needs classes; for numbers, use a regressor or a "
+            "regression criterion."
         )
     if kind in "biuf" and (least := int(labels.min())) >= 0 and (most := int(labels.max())) < MAX_CLASSES:
         small = labels.astype(np.intp, copy=False)

@@ -5,6 +5,7 @@ use super::level_orders::LevelOrders;
 use super::loss::{Curvature, Loss};
 use super::monotonic_steps::pool_violations;
 use super::scores::{RawScores, TreeRows};
+use super::stage::{FittedStage, Stage, StepRule, Subsample};
 use super::ties::{Member, TiedRows};
 use crate::error::ensure;
 use crate::grow::Preset;
@@ -19,57 +20,12 @@ use crate::{Dataset, Matrix, Objective, Params, Result, Runtime, Targets, Tree, 
 const MIN_HESSIAN: f64 = 1e-10;
 const SMALL_DERIVATIVE: f64 = 1e-3;
 
-/// What a stage's trees are fitted to.
-#[derive(Clone, Copy, PartialEq)]
-pub enum StepRule {
-    /// The residuals, as in Friedman's method. The loss then sets each leaf's step.
-    Gradient,
-    /// Newton's steps, with XGBoost's gains and leaves.
-    Newton {
-        /// The L2 penalty on the leaves.
-        l2: f64,
-    },
-}
-
-/// How one stage is fitted.
-#[derive(Clone, Copy)]
-pub struct Stage {
-    /// The share of its step that each leaf takes.
-    pub learning_rate: f64,
-    /// The share of the training rows that the stage's trees see.
-    pub subsample: f64,
-    /// See [`StepRule`].
-    pub rule: StepRule,
-    /// Each tree is pruned at this cost-complexity alpha.
-    pub ccp_alpha: f64,
-    /// For the rows and features that the stage draws.
-    pub seed: u64,
-}
-
 /// The features of every row, ranked and as given.
 pub struct Features<'a> {
     /// To grow trees from. A stage leaves it as it was.
     pub ranked: &'a mut Dataset,
     /// To route the rows that a tree has not seen.
     pub matrix: Matrix<'a>,
-}
-
-/// The result of one stage. Losses are weighted means.
-pub struct FittedStage {
-    /// One for each raw score.
-    pub trees: Vec<Tree>,
-    /// Of the rows that the trees saw.
-    pub loss: f64,
-    /// Of the other training rows, before the stage.
-    pub unseen_loss_before: f64,
-    /// The same after the stage.
-    pub unseen_loss: f64,
-}
-
-/// The training rows, as one stage divides them.
-struct Subsample {
-    seen: Vec<u32>,
-    unseen: Vec<u32>,
 }
 
 /// A model that is being boosted.
@@ -194,7 +150,7 @@ impl Booster {
             "second_order needs a loss that has a curvature"
         );
         self.start_stage(runtime)?;
-        let rows = self.subsample(stage)?;
+        let rows = Subsample::draw(&self.rows, stage)?;
         let unseen_loss_before = self.scores.mean_loss(&rows.unseen);
         let trees = runtime.run(if params.is_serial() { 0 } else { features.ranked.cells() }, || {
             let n_scores = self.scores.n_scores;
@@ -254,23 +210,6 @@ impl Booster {
         }
         self.add_tree(&tree, &leaves, score, stage.learning_rate, runtime)?;
         Ok(tree)
-    }
-
-    /// Draws a stage's rows without replacement.
-    fn subsample(&self, stage: Stage) -> Result<Subsample> {
-        let len = self.rows.len();
-        let n_wanted = ((stage.subsample * len as f64) as usize).clamp(1, len);
-        if n_wanted == len {
-            return Ok(Subsample { seen: memory::copied(&self.rows)?, unseen: Vec::new() });
-        }
-        let mut rng = fastrand::Rng::with_seed(stage.seed);
-        let mut rows =
-            Subsample { seen: memory::reserved(n_wanted)?, unseen: memory::reserved(len - n_wanted)? };
-        for (n_passed, &row) in self.rows.iter().enumerate() {
-            let is_drawn = (rng.u32(..(len - n_passed) as u32) as usize) < n_wanted - rows.seen.len();
-            if is_drawn { rows.seen.push(row) } else { rows.unseen.push(row) }
-        }
-        Ok(rows)
     }
 
     /// A Newton step is least squares on the residual over the second derivative, weighted by that derivative.

@@ -7,12 +7,14 @@ mod level_orders;
 pub mod loss;
 mod monotonic_steps;
 mod scores;
+mod stage;
 mod ties;
 mod validation;
 
-pub use boosting::{Booster, Features, FittedStage, Stage, StepRule};
+pub use boosting::{Booster, Features};
 pub use forest::{Bootstrap, Forest, grow_forest};
 pub use scores::{RawScores, TreeRows};
+pub use stage::{FittedStage, Stage, StepRule};
 pub use validation::ValidationSet;
 
 use crate::prune::WeakestLinks;
