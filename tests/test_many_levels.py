@@ -209,3 +209,14 @@ def test_one_very_common_row_does_not_raise_the_charge():
     rows = np.r_[:3000, :30, [0] * 500]
     tree = dtree_rs.DecisionTreeRegressor(max_depth=1).fit(table.iloc[rows], (shop % 2 + noise)[rows])
     assert tree.tree_.feature[0] == 0
+
+
+def test_levels_of_equal_means_split_alike_in_any_order_of_the_rows():
+    table = pd.DataFrame({"kind": pd.Categorical(np.arange(6).repeat(30))})
+    y, rng = np.tile(np.arange(30) / 7, 6), np.random.default_rng(0)
+    orders = (rng.permutation(180) for _ in range(20))
+    weights = (np.arange(6) + 1.1).repeat(30)
+    trees = [
+        dtree_rs.DecisionTreeRegressor().fit(table.iloc[rows], y[rows], weights[rows]) for rows in orders
+    ]
+    assert {str(tree.tree_.categories(0)) for tree in trees} == {"[[4, 5], [0, 1, 2, 3]]"}

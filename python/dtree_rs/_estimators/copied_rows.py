@@ -15,8 +15,8 @@ from .._input.types import Array, Encoded
 FREE_LEVELS = 10
 """The engine charges columns with more levels than this."""
 _BY_CHANCE = 0.05
-"""Equal rows are no copies if chance makes this share of all pairs equal, nor if their targets differ this
-often, relative to those of any two rows."""
+"""Equal rows are no copies if chance explains this share of them, nor if their targets differ this often,
+relative to those of any two rows."""
 _N_COMMON_ROWS = 10
 """The most frequent rows, such as one of all zeros, say nothing about the others."""
 
@@ -37,7 +37,8 @@ def find_copies(x: Encoded, y: Array, schema: Schema) -> Copies:
     if not is_charged.any():
         return NO_COPIES
     of_others = _core.row_hashes(x, np.flatnonzero(~is_charged).tolist())
-    of_features = of_others + _core.row_hashes(x, np.flatnonzero(is_charged).tolist()) * np.uint64(3)
+    of_charged = _core.row_hashes(x, np.flatnonzero(is_charged).tolist())
+    of_features = of_others + of_charged * np.uint64(3)
     distinct, counts = np.unique(of_features, return_counts=True)
     if np.count_nonzero(counts > 1) <= _N_COMMON_ROWS:
         return NO_COPIES
@@ -51,9 +52,10 @@ def find_copies(x: Encoded, y: Array, schema: Schema) -> Copies:
         sizes = np.unique(hashes[is_judged], return_counts=True)[1].astype(np.float64)
         return float((sizes * (sizes - 1)).sum()) / (n_judged * (n_judged - 1))
 
-    equal_rows = share_equal(of_rows)
-    disagreement = 1 - equal_rows / share_equal(of_features)
-    if share_equal(of_others) > _BY_CHANCE or disagreement > _BY_CHANCE * (1 - share_equal(of_targets)):
+    equal_features, equal_rows = share_equal(of_features), share_equal(of_rows)
+    are_by_chance = share_equal(of_others) * share_equal(of_charged) > _BY_CHANCE * equal_features
+    targets_differ = 1 - equal_rows / equal_features > _BY_CHANCE * (1 - share_equal(of_targets))
+    if are_by_chance or targets_differ:
         return NO_COPIES
     _, firsts, groups = np.unique(of_rows, return_index=True, return_inverse=True)
     return Copies(firsts[groups].astype(np.uint32), 1 + equal_rows * (n_judged - 1))

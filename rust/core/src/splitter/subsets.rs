@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{FeatureSearch, Outcome};
 use crate::criterion::Batch;
 use crate::histogram::Groups;
-use crate::scan::{Charge, CutPosition, KeptCandidates, SplitKind};
+use crate::scan::{Charge, CutPosition, KeptCandidates, SplitKind, TIE};
 use crate::stats::SumKind;
 use crate::{Result, memory};
 
@@ -15,6 +15,8 @@ const EXHAUSTIVE_LEVELS: usize = 10;
 const EXHAUSTIVE_LEVELS_BY_ROWS: usize = 6;
 /// With more levels they are put in order of each of this many statistics, the largest first.
 const MAX_ORDERINGS: usize = 16;
+/// Means that differ by less than this share of the node's standard deviation are equal.
+const EQUAL_MEANS: f64 = 1e-10;
 /// A level with this many rows is also tried against all the others, for a lower charge.
 pub(super) const LARGE_LEVEL: f64 = 20.0;
 
@@ -184,6 +186,10 @@ fn prefixes(
             keys.iter().zip((0..levels.len()).cycle()).map(|(&mean, level)| LevelMean { mean, level }),
         );
     }
+    // Centred targets are rounded, which must not put levels of equal means in another order.
+    let is_variance = search.criterion.gain_is_sum_of_squares() && !search.criterion.has_class_sums();
+    let variance = search.stats.tolerance / (TIE * search.stats.weight);
+    let rounding = if is_variance { EQUAL_MEANS * variance.sqrt() } else { 0.0 };
     let content = levels.content;
     // A cut's position is the number of levels before it.
     let mut numbers = memory::collected((0..2 * levels.len() as u32).map(|level| level + 1))?;
@@ -191,6 +197,10 @@ fn prefixes(
     let mut could_pay = false;
     for order in means.chunks_exact_mut(levels.len()) {
         order.sort_unstable_by(|a, b| a.mean.total_cmp(&b.mean).then(a.level.cmp(&b.level)));
+        if rounding > 0.0 {
+            let runs = order.chunk_by_mut(|a, b| b.mean - a.mean <= rounding);
+            runs.filter(|run| run.len() > 1).for_each(|run| run.sort_unstable_by_key(|one| one.level));
+        }
         places.iter_mut().zip(&*order).for_each(|(place, one)| *place = levels.places[one.level]);
         search.begin(SplitKind::Prefix(order.iter().map(|one| levels.ranks[one.level]).collect()));
         search.scanner.clear();
