@@ -30,9 +30,9 @@ def main() -> None:
                     "to_onnx",
                     "to_sklearn",
                     "export_rules",
-                    "export_sql",
                 )
             },
+            "export_sql": partial(dtree_rs.export_sql, dialect="duckdb"),
         }
         for name, job in jobs.items():
             cells = []

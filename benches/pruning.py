@@ -83,12 +83,22 @@ def cross_validation() -> None:
             tree, {"ccp_alpha": tree.cost_complexity_pruning_path(X, y).ccp_alphas}, cv=folds
         ).fit(X, y)
 
-    pruned = dtree_rs.DecisionTreeClassifier(pruning=CostComplexityCV(folds, "min"), n_jobs=1)
-    (ours, _), (theirs, search) = race(partial(pruned.fit, X, y), grid_search)
-    header("ccp_cv, seconds", "vs GridSearchCV", "leaves", "cross-validated accuracy")
+    pruned = dtree_rs.DecisionTreeClassifier(pruning=CostComplexityCV(folds, "min", "accuracy"), n_jobs=1)
+    default = dtree_rs.DecisionTreeClassifier(pruning=CostComplexityCV(folds), n_jobs=1)
+    (ours, _), (by_default, _), (theirs, search) = race(
+        partial(pruned.fit, X, y), partial(default.fit, X, y), grid_search
+    )
+    header(
+        "ccp_cv by accuracy, seconds",
+        "time over the default score's",
+        "vs GridSearchCV",
+        "leaves",
+        "cross-validated accuracy",
+    )
     leaves = f"{pruned.get_n_leaves()} / {search.best_estimator_.get_n_leaves()}"
     row(
         ours,
+        times(ours / by_default),
         times(theirs / ours),
         leaves,
         f"{pruned.pruning_path_.mean_score.max():.3f} / {search.best_score_:.3f}",

@@ -8,7 +8,7 @@ use crate::random::derive;
 use crate::scan::{BatchScorer, Bounds, KeptCandidates, SplitConstraints, TIE};
 use crate::splitter::{MissingRule, RowOrder, Splitter};
 use crate::stats::{DECISIVE_WEIGHT, NodeValues, SumKind};
-use crate::tuning::{SMALL_CATEGORICAL_NODE_ROWS, SMALL_NODE_ROWS};
+use crate::tuning::{SMALL_CATEGORICAL_NODE_ROWS, SMALL_NODE_CELLS, SMALL_NODE_ROWS};
 use crate::workspace::Workspace;
 use crate::{Dataset, NodePlace, Params, Result, Runtime, Strategy, Targets, memory};
 
@@ -113,6 +113,8 @@ impl<'a> Plan<'a> {
             } else if plan.best_subsets_are_prefixes(targets) {
                 plan.small_node_rows = SMALL_CATEGORICAL_NODE_ROWS;
             }
+            let n_lanes = params.max_features.min(data.n_features());
+            plan.small_node_rows = plan.small_node_rows.min(SMALL_NODE_CELLS / n_lanes);
         }
         for (feature, order) in set.orders.iter().enumerate() {
             let row_order = plan.choose_row_order(feature as u32, !order.is_empty());

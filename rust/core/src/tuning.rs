@@ -45,6 +45,8 @@ pub const LONG_MEAN_SCAN: usize = size(2048, 300);
 pub const SMALL_NODE_ROWS: usize = size(64, 12);
 /// The same where there are categorical features, whose lanes cost more.
 pub const SMALL_CATEGORICAL_NODE_ROWS: usize = size(24, 30);
+/// The most rows times features of such a node. More would not stay in the cache.
+pub const SMALL_NODE_CELLS: usize = 64_000;
 /// With this many features for each that a node draws, large nodes keep no non-zeros of their own.
 pub const SPARSE_INDEX_RATIO: usize = size(8, 3);
 /// Sparse rows with at most this many cells for each stored value are written out before they are routed.
