@@ -85,7 +85,7 @@ fn run_passes<C: Send>(
         }
     }
     passes.extend(wide.into_iter().map(|feature| Pass::U16(vec![feature])));
-    passes.extend(narrow.into_iter().map(|feature| Pass::U8(vec![feature])));
+    passes.push(Pass::U8(narrow));
     let is_large = rows.entries.len() * rows.features.len() >= PARALLEL_SEARCH_CELLS;
     runtime.for_each_if(is_large, passes, &|pass| {
         count(pass);
@@ -102,6 +102,8 @@ fn count_pass<R: RowReader, K: Rank>(
 ) {
     let (full, rest) = features.as_chunks_mut::<FEATURES_PER_PASS>();
     full.iter_mut().for_each(|features| count_features(reader, entries, format, sign, features));
+    let (pairs, rest) = rest.as_chunks_mut::<2>();
+    pairs.iter_mut().for_each(|features| count_features(reader, entries, format, sign, features));
     rest.iter_mut()
         .for_each(|feature| count_features(reader, entries, format, sign, std::array::from_mut(feature)));
 }
