@@ -23,6 +23,7 @@ print(dtree_rs.load("model.dtree").predict_proba(X)[:, 1])
 print(model.classes_.tolist(), model.n_features_in_ + 1, model.tree_.n_leaves)
 score: float = forest.oob_score_
 version: str = dtree_rs.__version__
+dtree_rs.GradientBoostingRegressor(loss="a_registered_name")
 
 
 class Misclassification(dtree_rs.Criterion):
@@ -33,7 +34,7 @@ dtree_rs.DecisionTreeClasifier  # rejected
 DecisionTreeClassifier(splitter="bset")  # rejected
 DecisionTreeClassifier(max_dept=3)  # rejected
 RandomForestClassifier(max_features="sqr")  # rejected
-dtree_rs.GradientBoostingRegressor(loss="log_loss")  # rejected
+dtree_rs.GradientBoostingRegressor(loss=3)  # rejected
 dtree_rs.pruning.CostComplexityCV(rule="2se")  # rejected
 dtree_rs.export_sql(model, "oracle")  # rejected
 dtree_rs.export_graphviz(model, label="some")  # rejected
