@@ -186,6 +186,19 @@ def assert_shows_awkward_text(text):
     assert [shown for shown in escaped if "".join(shown.split()) not in "".join(text.split())] == []
 
 
+FITTED_KINDS = [
+    "cart",
+    "regression",
+    "stump",
+    "id3",
+    "c45",
+    "forest",
+    "boosting",
+    "two-class boosting",
+    "boosted regression",
+]
+
+
 def fitted(kind, seed):
     """An estimator, and new rows with missing values and levels that it never saw."""
     (table, y, values), new = mixed_table(seed), mixed_table(seed + 100)[0]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 import shap
-from helpers import fitted, mixed_table
+from helpers import FITTED_KINDS, fitted, mixed_table
 from reference import problem
 from sklearn.linear_model import LinearRegression
 
@@ -92,20 +92,7 @@ def test_the_values_are_shapleys(model):
     np.testing.assert_allclose(shap_values(inner, new).values, expected.squeeze(), atol=1e-12)
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        "cart",
-        "regression",
-        "stump",
-        "id3",
-        "c45",
-        "forest",
-        "boosting",
-        "two-class boosting",
-        "boosted regression",
-    ],
-)
+@pytest.mark.parametrize("kind", FITTED_KINDS)
 def test_they_add_up_to_the_answer(kind):
     model, new = fitted(kind, 0)
     assert_adds_up(model, new)

@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
-from helpers import AWKWARD, column, fitted, mixed_table, near_thresholds
+from helpers import AWKWARD, FITTED_KINDS, column, fitted, mixed_table, near_thresholds
 from reference import problem
 from sklearn.datasets import load_breast_cancer
 
@@ -44,20 +44,7 @@ def run_onnx(model, X, **options):
     return session.run(None, {name: feed(X[name]) for name in X})
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        "cart",
-        "regression",
-        "stump",
-        "id3",
-        "c45",
-        "forest",
-        "boosting",
-        "two-class boosting",
-        "boosted regression",
-    ],
-)
+@pytest.mark.parametrize("kind", FITTED_KINDS)
 @pytest.mark.parametrize("seed", range(3))
 def test_onnx(kind, seed):
     model, new = fitted(kind, seed)
