@@ -65,6 +65,19 @@ impl Grower<'_> {
         root: &OpenNode,
         undecided: &mut Vec<OpenNode>,
     ) -> Result<()> {
+        self.plan.runtime.simd.vectorize_widest(
+            #[inline(always)]
+            || self.grow_small_nodes(space, root, undecided),
+        )
+    }
+
+    #[inline(always)]
+    fn grow_small_nodes(
+        &mut self,
+        space: &mut Workspace,
+        root: &OpenNode,
+        undecided: &mut Vec<OpenNode>,
+    ) -> Result<()> {
         let (plan, all) = (self.plan, root.span.rows.clone());
         let mut small = self.small_subtrees.take().unwrap_or_default();
         small.start(plan, space, root)?;

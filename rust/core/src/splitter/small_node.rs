@@ -4,6 +4,8 @@
 //! [`crate::scan::lanes`] score every cut of all features at once, and picks the winner by the rules of
 //! [`crate::scan::BestSplit`].
 
+use std::hint::select_unpredictable;
+
 use super::lane_ranks::{FIRST, LaneRanks};
 use super::random::DrawnCut;
 use super::small_levels::{LanePlace, SmallLevels};
@@ -101,6 +103,7 @@ impl SmallNodeSearch {
     }
 
     /// Missing values that are drawn to go left take the rank [`FIRST`].
+    #[inline(always)]
     fn draw_cuts(&mut self, node: SmallNode, rows: &mut LaneRanks) -> Result<()> {
         let drawn_ranks = memory::at_least(&mut self.drawn_ranks, rows.n_blocks())?.as_flattened_mut();
         self.drawn.clear();
@@ -188,7 +191,6 @@ impl GainTable<'_> {
 
     #[inline(always)]
     fn winner(&mut self, node: SmallNode, top: f64) -> Option<LaneCut> {
-        let n_lanes = self.features.len();
         if top == f64::NEG_INFINITY {
             return None;
         }
@@ -196,17 +198,25 @@ impl GainTable<'_> {
         if top.abs() <= node.tolerance {
             self.keep_most_even(least, node.targets.total_weight);
         }
-        let best_gains = &self.best_gains.as_flattened()[..n_lanes];
-        let first_tied = |lanes: &[f64]| lanes.iter().position(|&gain| gain >= least);
-        let lane = first_tied(&best_gains[node.first_lane..])
-            .map(|lane| lane + node.first_lane)
-            .or_else(|| first_tied(best_gains))?;
+        let lane = self.first_tied_lane(node.first_lane, least);
         let cut = self.lowest_tied(lane, least);
         if self.features.get(lane + 1) != Some(&self.features[lane]) {
             return Some(cut);
         }
         let missing_left = self.lowest_tied(lane + 1, least);
         Some(if missing_left.at < cut.at { missing_left } else { cut })
+    }
+
+    /// Of the lanes that gain `least`, the first from `first_lane` on, or else the first of all.
+    #[inline(always)]
+    fn first_tied_lane(&self, first_lane: usize, least: f64) -> usize {
+        let first_lane = first_lane as u32;
+        let mut least_distance = u32::MAX;
+        for (&gain, lane) in self.best_gains.as_flattened()[..self.features.len()].iter().zip(0_u32..) {
+            let distance = select_unpredictable(gain >= least, lane.wrapping_sub(first_lane), u32::MAX);
+            least_distance = least_distance.min(distance);
+        }
+        least_distance.wrapping_add(first_lane) as usize
     }
 
     /// A cut at infinity, if none in the lane gains `least`.
@@ -216,8 +226,8 @@ impl GainTable<'_> {
         for index in 0..self.n_cuts {
             let cut = self.cut(lane, index);
             let is_lower = (cut.gain >= least) & (cut.at < lowest);
-            lowest = std::hint::select_unpredictable(is_lower, cut.at, lowest);
-            lowest_index = std::hint::select_unpredictable(is_lower, index, lowest_index);
+            lowest = select_unpredictable(is_lower, cut.at, lowest);
+            lowest_index = select_unpredictable(is_lower, index, lowest_index);
         }
         LaneCut { at: lowest, ..self.cut(lane, lowest_index) }
     }
@@ -253,8 +263,8 @@ fn describe(node: SmallNode, rows: &LaneRanks, cut: LaneCut, drawn: Option<Drawn
     let (mut below, mut above, mut goes_right) = (FIRST, f64::INFINITY, 0);
     for (rank, row) in rows.lane(cut.lane).zip(0..) {
         let is_right = rank > cut.at;
-        below = std::hint::select_unpredictable(!is_right & (rank > below), rank, below);
-        above = std::hint::select_unpredictable(is_right & (rank < above), rank, above);
+        below = select_unpredictable(!is_right & (rank > below), rank, below);
+        above = select_unpredictable(is_right & (rank < above), rank, above);
         goes_right |= u64::from(is_right) << row;
     }
     let missing_left = node.plan.data.columns[feature as usize].missing.and_then(|missing| {

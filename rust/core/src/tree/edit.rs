@@ -66,31 +66,19 @@ impl TreeArrays {
                 (*child, next) = (next, next + size);
             }
         }
-        // A stretch of each cycle is traced before any node moves, so that the reads of nodes overlap.
-        let (mut sources, mut stretch): (Vec<u32>, _) = (memory::zeroed(n_nodes)?, [0; 64]);
-        (0..).zip(places).for_each(|(id, place)| sources[place as usize] = id);
-        let mut held_value = vec![0.0; width];
-        for start in 0..n_nodes {
-            if sources[start] as usize == start {
+        let mut sources: Vec<u32> = memory::zeroed(n_nodes)?;
+        (0..).zip(&places).for_each(|(id, &place)| sources[place as usize] = id);
+        // A subtree's nodes were made one after the other, so filling the places in turn reads memory in runs.
+        for place in 0..n_nodes {
+            let (source, displaced) = (sources[place] as usize, places[place]);
+            if source == place {
                 continue;
             }
-            let (held, mut hole, mut ahead) = (self.nodes[start], start, start);
-            held_value.copy_from_slice(self.value(start));
-            while sources[ahead] as usize != start {
-                let mut len = 0;
-                while len < stretch.len() && sources[ahead] as usize != start {
-                    ahead = std::mem::replace(&mut sources[ahead], ahead as u32) as usize;
-                    (stretch[len], len) = (ahead, len + 1);
-                }
-                for &source in &stretch[..len] {
-                    self.nodes[hole] = self.nodes[source];
-                    (0..width)
-                        .for_each(|at| self.values[hole * width + at] = self.values[source * width + at]);
-                    hole = source;
-                }
-            }
-            (sources[hole], self.nodes[hole]) = (hole as u32, held);
-            self.values[hole * width..][..width].copy_from_slice(&held_value);
+            self.nodes.swap(place, source);
+            let (front, back) = self.values.split_at_mut(source * width);
+            front[place * width..][..width].swap_with_slice(&mut back[..width]);
+            places[source] = displaced;
+            sources[displaced as usize] = source as u32;
         }
         Ok(())
     }
