@@ -40,7 +40,7 @@ class Estimator(BaseEstimator):
         self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        added = {name: value for name, value in _AS_BEFORE.items() if name in self._get_param_names()}
+        added = {name: _AS_BEFORE[name] for name in self._get_param_names() if name in _AS_BEFORE}
         fitted = state["model_"]._attributes() if "model_" in state else {}
         super().__setstate__(added | fitted | state)
 

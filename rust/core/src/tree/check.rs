@@ -12,7 +12,8 @@ pub fn check(arrays: &TreeArrays) -> Result<()> {
         arrays.width > 0 && n_nodes.checked_mul(arrays.width) == Some(arrays.values.len()),
         "the tree's values do not match its nodes"
     );
-    ensure!(arrays.values.iter().all(|value| !value.is_nan()), "a node's value is NaN");
+    let has_nan = arrays.values.iter().fold(false, |any, value| any | value.is_nan());
+    ensure!(!has_nan, "a node's value is NaN");
     ensure!(arrays.nodes[0].weight > 0.0, "the root has no weight");
     let mut reached: Vec<bool> = memory::zeroed(n_nodes)?;
     reached[0] = true;

@@ -144,8 +144,13 @@ impl TreeArrays {
 /// The place of the only value that is not 0, if that is 1.
 #[inline(always)]
 pub(crate) fn one_hot(values: &[f64]) -> Option<usize> {
-    let place = values.iter().position(|value| value.to_bits() != 0)?;
-    (values[place] == 1.0 && values[place + 1..].iter().all(|value| value.to_bits() == 0)).then_some(place)
+    let (mut n_others, mut place) = (0, 0);
+    for (index, value) in values.iter().enumerate() {
+        let is_other = usize::from(value.to_bits() != 0);
+        n_others += is_other;
+        place += is_other * index;
+    }
+    (n_others == 1 && values[place] == 1.0).then_some(place)
 }
 
 /// A node and those above it, given each node's parent.

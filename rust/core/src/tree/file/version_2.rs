@@ -3,7 +3,7 @@
 //! | field | type | present |
 //! |---|---|---|
 //! | flags, rows | `u8`, `u32` | always |
-//! | weight | `f64` | unless [`WEIGHT_IS_ROWS`] |
+//! | weight | `u32` if [`WHOLE_WEIGHT`], or else `f64` | unless [`WEIGHT_IS_ROWS`] |
 //! | impurity | `f64` | unless [`NO_IMPURITY`] |
 //! | the one value that is 1; or all values | `u32`; `f64`s | if [`ONE_HOT`]; otherwise |
 //! | feature, gain, below, above | `i32`, three `f64`s | if [`SPLIT`] |
@@ -26,6 +26,7 @@ const MIDPOINT: u8 = 16;
 /// Without this flag a split has two children and no levels, and [`MISSING_RIGHT`] places missing values.
 const GENERAL_TEST: u8 = 32;
 const MISSING_RIGHT: u8 = 64;
+const WHOLE_WEIGHT: u8 = 128;
 
 /// The bytes of a node that has every field, without its values, levels and children.
 const MOST_NODE_BYTES: usize = 73;
@@ -41,6 +42,7 @@ fn write<T: Pod>(out: &mut Vec<u8>, item: T) {
 }
 
 /// Each level is one LEB128 number: the codes that were skipped before it, times the branches, plus its branch.
+#[inline(always)]
 fn write_levels(levels: &[Level], n_branches: u32, out: &mut Vec<u8>) {
     let mut next_code = 0;
     for level in levels {
@@ -50,12 +52,24 @@ fn write_levels(levels: &[Level], n_branches: u32, out: &mut Vec<u8>) {
     }
 }
 
+/// The flag that shortens a node's weight, if any does. The root's flag comes first, since nodes that are
+/// laid out alike are written and read faster.
+#[inline(always)]
+fn weight_flag(node: &Node, of_root: u8) -> u8 {
+    if of_root == WEIGHT_IS_ROWS && are_identical(node.weight, node.n_samples.into()) {
+        WEIGHT_IS_ROWS
+    } else if of_root != 0 && are_identical(node.weight, (node.weight as u32).into()) {
+        WHOLE_WEIGHT
+    } else {
+        0
+    }
+}
+
+/// All flags but that of the weight.
 #[inline(always)]
 fn flags_of(node: &Node, is_one_hot: bool) -> u8 {
     let flag = |flag: u8, is_set: bool| flag * u8::from(is_set);
-    let of_any = flag(WEIGHT_IS_ROWS, are_identical(node.weight, node.n_samples.into()))
-        | flag(NO_IMPURITY, are_identical(node.impurity, 0.0))
-        | flag(ONE_HOT, is_one_hot);
+    let of_any = flag(NO_IMPURITY, are_identical(node.impurity, 0.0)) | flag(ONE_HOT, is_one_hot);
     if node.is_leaf() {
         return of_any;
     }
@@ -75,13 +89,16 @@ impl Tree {
         let mut out = Vec::new();
         out.try_reserve_exact(4 + self.nodes.len() * MOST_NODE_BYTES + of_lists)?;
         write(&mut out, self.nodes.len() as u32);
+        let root_flag = weight_flag(&self.nodes[0], WEIGHT_IS_ROWS);
         for (id, node) in self.nodes.iter().enumerate() {
             // The root has all its values, so that the bytes bound their number.
             let hot = one_hot(self.value(id)).filter(|_| id > 0);
-            let flags = flags_of(node, hot.is_some());
+            let flags = weight_flag(node, root_flag) | flags_of(node, hot.is_some());
             write(&mut out, flags);
             write(&mut out, node.n_samples);
-            if flags & WEIGHT_IS_ROWS == 0 {
+            if flags & WHOLE_WEIGHT != 0 {
+                write(&mut out, node.weight as u32);
+            } else if flags & WEIGHT_IS_ROWS == 0 {
                 write(&mut out, node.weight);
             }
             if flags & NO_IMPURITY == 0 {
@@ -112,7 +129,10 @@ impl Tree {
             write(out, [node.n_children, node.n_levels]);
             write_levels(&self.levels[node.level_range()], node.n_children, out);
         }
-        self.children[node.child_range()].iter().for_each(|&child| write(out, child));
+        match self.children[node.child_range()] {
+            [left, right] => write(out, [left, right]),
+            ref children => out.extend_from_slice(bytemuck::cast_slice(children)),
+        }
     }
 
     /// Reads and checks a tree whose answers have `width` numbers.
@@ -134,7 +154,11 @@ impl Tree {
         for id in 0..n_nodes {
             let flags: u8 = input.read()?;
             let n_samples: u32 = input.read()?;
-            let weight = if flags & WEIGHT_IS_ROWS == 0 { input.read()? } else { n_samples.into() };
+            let weight = match flags & (WEIGHT_IS_ROWS | WHOLE_WEIGHT) {
+                0 => input.read()?,
+                WHOLE_WEIGHT => input.read::<u32>()?.into(),
+                _ => n_samples.into(),
+            };
             let impurity = if flags & NO_IMPURITY == 0 { input.read()? } else { 0.0 };
             let values = &mut tree.values[id * width..][..width];
             if flags & ONE_HOT == 0 {
@@ -142,11 +166,10 @@ impl Tree {
             } else {
                 *values.get_mut(input.read::<u32>()? as usize).ok_or_else(damaged)? = 1.0;
             }
-            let mut node = Node::leaf(n_samples, weight, impurity);
+            tree.nodes.push(Node::leaf(n_samples, weight, impurity));
             if flags & SPLIT != 0 {
-                input.read_split(&mut node, flags, &mut tree)?;
+                input.read_split(id, flags, &mut tree)?;
             }
-            tree.nodes.push(node);
         }
         ensure!(input.0.is_empty(), "the tree is followed by other bytes");
         Self::new(tree)
@@ -167,6 +190,7 @@ impl Input<'_> {
         self.0.split_off(..size_of::<T>()).map(bytemuck::pod_read_unaligned).ok_or_else(damaged)
     }
 
+    #[inline(always)]
     fn read_levels(&mut self, node: &Node, levels: &mut Vec<Level>) -> Result<()> {
         let (n_branches, mut next_code) = (u64::from(node.n_children.max(1)), 0_u64);
         for _ in 0..node.n_levels {
@@ -178,9 +202,10 @@ impl Input<'_> {
         Ok(())
     }
 
-    /// Appends the split's levels and children to the tree.
+    /// Turns a leaf into a split, and appends its levels and children to the tree.
     #[inline(always)]
-    fn read_split(&mut self, node: &mut Node, flags: u8, tree: &mut TreeArrays) -> Result<()> {
+    fn read_split(&mut self, id: usize, flags: u8, tree: &mut TreeArrays) -> Result<()> {
+        let node = &mut tree.nodes[id];
         node.feature = self.read()?;
         [node.gain, node.below, node.above] = self.read()?;
         node.threshold = if flags & MIDPOINT == 0 { self.read()? } else { node.below.midpoint(node.above) };
