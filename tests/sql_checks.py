@@ -152,6 +152,17 @@ def test_a_column_counts_as_its_driver_reads_it(engine, types, values, listed):
     assert engine.select(export_sql(model, engine.dialect)) == model.predict(read).tolist()
 
 
+@pytest.mark.parametrize("values", [[b"caf\xe9", b"th\xe9", b"tea"], ["caf\\xe9", "th\\xe9", "thé"]])
+def test_bytes_that_are_not_utf_8_and_text_that_looks_like_them(engine, values):
+    is_bytes = isinstance(values[0], bytes)
+    if is_bytes and engine.dialect in ("postgres", "ansi"):
+        pytest.skip("the engine rejects the query")
+    table = pd.DataFrame({"x": values})
+    engine.load(table, ["BLOB" if is_bytes else "TEXT"])
+    model = DecisionTreeClassifier().fit(table, [0, 1, 2])
+    assert engine.select(export_sql(model, engine.dialect)) == [0, 1, 2]
+
+
 def assert_same_answers(engine, model, table, labels=(None,)):
     """The predictions, and the probabilities of these labels. `table` is already loaded."""
     model = getattr(model, "model_", model)

@@ -281,3 +281,44 @@ def test_a_bad_validation_set_leaves_the_estimator_as_it_was(given, message):
     with pytest.raises(ValueError, match=message):
         model.fit([[0], [1]], ["a", "b"], **given)
     assert model.predict([[1]]).tolist() == [6]
+
+
+@pytest.mark.parametrize(
+    ("make", "constraint"),
+    [
+        (GradientBoostingRegressor, {"monotonic_cst": [1, 0]}),
+        (GradientBoostingRegressor, {"interaction_cst": "no_interactions"}),
+        (dtree_rs.RandomForestRegressor, {"monotonic_cst": [1, 0]}),
+    ],
+)
+def test_a_warm_start_keeps_or_drops_constraints_but_adds_none(make, constraint):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    y, free = np.sin(3 * X[:, 0]) * X[:, 1], dict.fromkeys(constraint)
+    model = make(n_estimators=2, warm_start=True, **constraint).fit(X, y)
+    model = pickle.loads(pickle.dumps(model))
+    model.set_params(n_estimators=3).fit(X, y)
+    model.set_params(n_estimators=4, **free).fit(X, y)
+    with pytest.raises(ValueError, match=f"warm_start cannot change {next(iter(constraint))}"):
+        model.set_params(n_estimators=5, **constraint).fit(X, y)
+    assert len(model) == 4
+
+
+@pytest.mark.parametrize(
+    "form", [sparse.coo_matrix, sparse.dia_array, lambda X: {"a": X[:, 0], "b": X[:, 1]}]
+)
+def test_init_gets_its_rows_of_any_input(form):
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    y, weights = X[:, 0] + X[:, 1] ** 2, np.arange(40) % 3
+    model = GradientBoostingRegressor(init=dtree_rs.DecisionTreeRegressor(max_depth=2), n_estimators=3)
+    expected = clone(model).fit(X, y, weights).predict(X)
+    np.testing.assert_allclose(model.fit(form(X), y, weights).predict(form(X)), expected)
+
+
+def test_errors_of_init_name_it():
+    X, y = np.arange(9.0)[:, None], list("abc" * 3)
+    with pytest.raises(ValueError, match="init cannot learn the class 'c'"):
+        GradientBoostingClassifier(init=dtree_rs.DecisionTreeClassifier(), class_weight={"c": 0}).fit(X, y)
+    with pytest.raises(ValueError, match=r"comes from init\. It gets the classes as 0, 1, 2"):
+        GradientBoostingClassifier(init=dtree_rs.DecisionTreeClassifier(cost_matrix={("a", "b"): 3})).fit(
+            X, y
+        )

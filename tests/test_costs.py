@@ -4,6 +4,7 @@ import sqlite3
 import numpy as np
 import onnxruntime
 import pandas as pd
+import polars as pl
 import pytest
 from helpers import mixed_table
 from reference import assert_same_tree
@@ -158,3 +159,19 @@ def test_one_huge_cost_leaves_the_other_decisions_alone():
         1,
         2,
     ]
+
+
+def test_a_table_without_row_labels_must_have_the_order_of_the_classes():
+    costs = pl.DataFrame({"bad": [0, 1], "good": [5, 0]})
+    X, y = [[0]] * 3, ["bad", "good", "good"]
+    assert DecisionTreeClassifier(cost_matrix=costs).fit(X, y).predict([[0]]).tolist() == ["bad"]
+    with pytest.raises(ValueError, match=r"has the columns \['good', 'bad'\], but the classes"):
+        DecisionTreeClassifier(cost_matrix=costs.select("good", "bad")).fit(X, y)
+
+
+def test_complete_costs_may_name_a_class_that_a_fold_lacks():
+    X, y, costs = [[0]] * 3, ["a", "b", "b"], {("rare", "a"): 9, ("a", "b"): 5}
+    with pytest.raises(ValueError, match=r"names 'rare'.*give every error its cost"):
+        DecisionTreeClassifier(cost_matrix=costs).fit(X, y)
+    complete = DecisionTreeClassifier(cost_matrix=costs | {("b", "a"): 1}).fit(X, y)
+    assert complete.predict([[0]]).tolist() == ["a"]

@@ -19,6 +19,7 @@ from dtree_rs import (
     prune,
     with_split,
 )
+from dtree_rs.pruning import ReducedError
 
 X, Y, VALUES = mixed_table(0, 600)
 
@@ -273,3 +274,46 @@ def test_an_edit_under_a_hold_out_changes_no_other_leaf(feature):
 def test_a_misspelt_label_is_not_counted_as_another_class():
     with pytest.raises(ValueError, match="not fitted on"):
         leaf_table(DecisionTreeClassifier().fit(X, Y), X, np.where(Y == "top", "Top!", Y))
+
+
+@pytest.mark.parametrize("seed", [lambda: 0, lambda: np.random.RandomState(0)])
+@pytest.mark.parametrize("monotonic_cst", [None, [1, 0]])
+def test_an_edit_of_a_tree_that_held_out_rows_leaves_the_rest_alone(seed, monotonic_cst):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = 5 * (X[:, 0] > 0) + X[:, 0] + rng.normal(size=200)
+    options = {"max_depth": 3, "pruning": ReducedError(0.7), "monotonic_cst": monotonic_cst}
+    tree = DecisionTreeRegressor(random_state=seed(), **options).fit(X, y)
+    is_left = X[:, 0] <= tree.tree_.threshold[0]
+    n_refused = 0
+    for threshold in np.sort(X[is_left, 1])[np.r_[:3, -4:-1]]:
+        try:
+            edited = with_split(tree, 1, 1, X, y, threshold=threshold)
+        except ValueError as error:
+            assert "The pruner holds out its other rows" in str(error)
+            n_refused += 1
+        else:
+            np.testing.assert_array_equal(edited.predict(X[~is_left]), tree.predict(X[~is_left]))
+    assert 0 < n_refused < 6
+
+
+@pytest.mark.parametrize(
+    ("values", "cut"),
+    [
+        (pd.Categorical(["a", "b", None], ordered=True), {"categories": ["a", "b"]}),
+        (pd.Categorical(["a", "b", None], ordered=True), {"threshold": "b"}),
+        (pd.Categorical(["a", "b", None], ["a", "b", "c"], ordered=True), {"threshold": np.inf}),
+        (pd.to_datetime(["2020-01-01", "2021-01-01", None]), {"threshold": np.inf}),
+    ],
+)
+def test_a_cut_can_split_off_the_missing_values(values, cut):
+    X, y = pd.DataFrame({"x": values}), [0, 1, 1]
+    edited = with_split(DecisionTreeClassifier(max_depth=1).fit(X, y), 0, "x", X, y, **cut)
+    assert edited.apply(X).tolist() == [1, 1, 2]
+
+
+@pytest.mark.parametrize("function", [leaf_table, dtree_rs.export_svg, prune, dtree_rs.refit_leaves])
+def test_no_rows_are_refused_as_such(function):
+    X, y = np.array([[0], [1]]), np.array([0, 1])
+    with pytest.raises(ValueError, match="a minimum of 1 is required"):
+        function(DecisionTreeClassifier().fit(X, y), X[:0], y[:0])

@@ -308,3 +308,10 @@ dtree_rs.save(model, io.BytesIO()), dtree_rs.export_sql(model, "sqlite", "proba"
 assert not {"sklearn", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], input=saved(tree), check=True)
+
+
+def test_a_stream_that_was_not_rewound_is_named():
+    buffer = io.BytesIO()
+    dtree_rs.save(dtree_rs.DecisionTreeClassifier().fit([[0], [1]], [0, 1]), buffer)
+    with pytest.raises(ValueError, match=r"at its end\. After save, call seek\(0\)"):
+        dtree_rs.load(buffer)

@@ -59,11 +59,25 @@ def test_plugins_give_the_built_in_models(name, plugin, options):
 
 
 @pytest.mark.parametrize("builtin", [losses.SquaredError, losses.Poisson, losses.Gamma, losses.LogLoss])
-def test_the_formulas_of_the_built_ins_are_the_engines(builtin):
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"second_order": True, "l2_regularization": 10.0},
+        {"ccp_alpha": 0.002},
+        {"min_impurity_decrease": 0.002},
+        {"monotonic_cst": [1, -1, 0], "learning_rate": 1.0},
+    ],
+)
+def test_the_formulas_of_the_built_ins_are_the_engines(builtin, options):
     classifies = builtin is losses.LogLoss
     make = GradientBoostingClassifier if classifies else GradientBoostingRegressor
-    y = SIGNAL > 0 if classifies else np.exp(SIGNAL)
-    native, own = (make(loss=loss, n_estimators=10).fit(X, y) for loss in (builtin(), as_plugin(builtin)))
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(500, 3))
+    signal = np.sin(3 * table[:, 0]) + table[:, 1] * table[:, 2] / 2 + rng.normal(size=500) / 2
+    y = signal > 0 if classifies else np.exp(signal)
+    shared = {"n_estimators": 10, "min_samples_leaf": 10, "random_state": 0} | options
+    native, own = (make(loss=loss, **shared).fit(table, y) for loss in (builtin(), as_plugin(builtin)))
     np.testing.assert_allclose(own.train_score_, native.train_score_)
 
 

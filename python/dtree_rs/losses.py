@@ -1,7 +1,8 @@
 """The built-in losses of boosting.
 
 The engine runs each natively. Those with a link and a curvature state the same formulas in NumPy, for plugins
-to call or extend; a subclass that overrides any method is run as a plugin.
+to call or extend; a subclass that overrides any method is run as a plugin. Their `loss` is a deviance, and
+their `gradients` are those of half of it, on which `l2_regularization` means what it does in LightGBM.
 """
 
 from typing import Any
@@ -20,7 +21,7 @@ class SquaredError(Loss):
     _engine_name = "squared_error"
 
     def gradients(self, y: Floats, raw: Floats, side_data: Any = None) -> tuple[Array, Array | float]:
-        return 2 * (raw - y), 2.0
+        return raw - y, 1.0
 
     def loss(self, y: Floats, raw: Floats, side_data: Any = None) -> Array:
         return (raw - y) ** 2
@@ -52,7 +53,7 @@ class Poisson(Loss):
 
     def gradients(self, y: Floats, raw: Floats, side_data: Any = None) -> tuple[Array, Array | float]:
         mean = np.exp(raw)
-        return 2 * (mean - y), 2 * mean
+        return mean - y, mean
 
     def loss(self, y: Floats, raw: Floats, side_data: Any = None) -> Array:
         return 2 * (y * (np.log(np.where(y > 0, y, 1)) - raw) - y + np.exp(raw))
@@ -66,7 +67,7 @@ class Gamma(Loss):
 
     def gradients(self, y: Floats, raw: Floats, side_data: Any = None) -> tuple[Array, Array | float]:
         ratio = y * np.exp(-raw)
-        return 2 * (1 - ratio), 2 * ratio
+        return 1 - ratio, ratio
 
     def loss(self, y: Floats, raw: Floats, side_data: Any = None) -> Array:
         log_ratio = np.log(y) - raw
@@ -83,7 +84,7 @@ class LogLoss(Loss):
         odds = np.exp(np.minimum(raw, 700))
         of_first = 1 / (1 + odds)
         of_second = odds * of_first
-        return 2 * (of_second * (1 - y) - of_first * y), 2 * of_first * of_second
+        return of_second * (1 - y) - of_first * y, of_first * of_second
 
     def loss(self, y: Floats, raw: Floats, side_data: Any = None) -> Array:
         return 2 * (np.maximum(raw, 0) - y * raw + np.log1p(np.exp(-np.abs(raw))))

@@ -352,6 +352,14 @@ def test_a_local_model_scores_a_dataframe_and_runs_as_spark_sql(spark):
 
 
 @on("local")
+def test_bytes_that_are_not_utf_8_in_spark_sql(spark):
+    values = [b"caf\xe9", b"th\xe9", b"tea"]
+    model = dtree_rs.DecisionTreeClassifier().fit({"x": values}, [0, 1, 2])
+    frame = spark.createDataFrame([[value] for value in values], "x binary")
+    assert [row[0] for row in frame.selectExpr(dtree_rs.export_sql(model, "spark")).collect()] == [0, 1, 2]
+
+
+@on("local")
 def test_ensembles_probabilities_and_leaves_as_spark_sql(spark):
     table = pd.DataFrame(np.random.default_rng(0).random((60, 2)), columns=["x", "dtree_class"])
     X, y = table[:20], np.arange(20) % 3

@@ -98,22 +98,23 @@ class Boosted(Ensemble):
         first_seed, *seeds = draw_seeds(self.random_state, 1 + n_earlier + self._count_new(n_earlier))
         given = ValidationData(X_val, y_val, sample_weight_val, side_data_val)
         stages = Stages(self, X, training, objective, given, earlier or Earlier(first_seed))
+        constraints = self._constraints_for(stages.settings, is_warm=earlier is not None)
         with progress_bar(self.verbose, len(seeds), "stage") as progress:
             for index in range(n_earlier, len(seeds)):
                 stages.add(seeds[index])
                 if progress is not None:
                     progress(index + 1)
-                if monitor is not None and monitor(index, clone(self)._with(stages), locals()):
+                if monitor is not None and monitor(index, clone(self)._with(stages, constraints), locals()):
                     break
                 if stages.validation.should_stop():
                     break
         del stages.fitted[max(n_earlier, stages.validation.n_stages_to_keep(len(stages.fitted))) :]
         if not stages.stage.ccp_alpha:
             warn_if_unsplit([tree for stage in stages.fitted for tree in stage.trees], stages.settings)
-        return self._with(stages)
+        return self._with(stages, constraints)
 
-    def _with(self, stages: Stages) -> Self:
-        self._set_fitted(stages.model(), **stages.attributes())
+    def _with(self, stages: Stages, constraints: dict[str, Any]) -> Self:
+        self._set_fitted(stages.model(), _constraints=constraints, **stages.attributes())
         return self
 
     def _resumable(self) -> Earlier:

@@ -1,5 +1,6 @@
 """The raw scores that the first stage of boosting starts from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from .. import _core
 from .._input import checks
+from .._input.table import is_sparse
 from .._input.types import Array, Floats
 from .._model.model import Boosting
 from .._plugins.base import overrides
@@ -73,11 +75,26 @@ def _fit_estimator(init: Any, X: Any, training: Training, rows: Array) -> Any:
     if not hasattr(init, "fit") or not hasattr(init, method):
         checks.refuse("init", init, "None, 'zero' or an estimator that predicts (probabilities, for classes)")
     if len(rows) < training.n_rows:
-        X = _safe_indexing(X, rows if training.kept is None else training.kept[rows])
+        X = _take(X, rows if training.kept is None else training.kept[rows])
+    y = training.targets.squeezed[rows]
+    classes = training.targets.classes
+    if classes is not None and (absent := np.setdiff1d(np.arange(len(classes[0])), y)).size:
+        label = classes[0][absent].tolist()[0]
+        raise ValueError(f"init cannot learn the class {label!r}, as none of its rows has weight.")
     weights = {}
     if training.weights is not None:
         weights["sample_weight"] = training.weights[rows]
-    return clone(init, safe=False).fit(X, training.targets.squeezed[rows], **weights)
+    try:
+        return clone(init, safe=False).fit(X, y, **weights)
+    except ValueError as error:
+        error.add_note("This comes from init." + " It gets the classes as 0, 1, 2 and so on." * bool(classes))
+        raise
+
+
+def _take(X: Any, rows: Array) -> Any:
+    if isinstance(X, Mapping):
+        return {name: _safe_indexing(column, rows) for name, column in X.items()}
+    return X.tocsr()[rows] if is_sparse(X) else _safe_indexing(X, rows)
 
 
 def _scores_of(init: Any, X: Any, link: str) -> Floats:

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from .._input import checks
+from .._input.alignment import has_own_labels
 from .._input.targets import Targets
 from .._input.types import Array, Encoded, Floats
 from .._model.costs import Costs
@@ -19,8 +21,9 @@ def read_costs(cost_matrix: Any, targets: Targets) -> Costs | None:
     if targets.classes is None or len(targets.classes) > 1:
         raise ValueError("cost_matrix needs y to be one column of classes.")
     labels = targets.classes[0]
-    if hasattr(cost_matrix, "loc") and _is_labelled(cost_matrix):
+    if has_own_labels(cost_matrix) and cost_matrix.ndim == 2:
         cost_matrix = {(true, one): cost for true, row in cost_matrix.iterrows() for one, cost in row.items()}
+    _refuse_other_order(cost_matrix, labels)
     matrix = _from_pairs(cost_matrix, labels) if isinstance(cost_matrix, Mapping) else _as_floats(cost_matrix)
     if matrix.shape != (len(labels), len(labels)):
         raise ValueError(
@@ -41,9 +44,17 @@ def read_costs(cost_matrix: Any, targets: Targets) -> Costs | None:
     return costs
 
 
-def _is_labelled(frame: Any) -> bool:
-    """Whether a pandas table has labels of its own, and not the default 0, 1, 2."""
-    return frame.ndim == 2 and any(list(axis) != list(range(len(axis))) for axis in frame.axes)
+def _refuse_other_order(cost_matrix: Any, labels: Array) -> None:
+    """A table that names its columns and not its rows leaves open which order the rows have."""
+    table = nw.from_native(cost_matrix, eager_only=True, pass_through=True)
+    if not isinstance(table, nw.DataFrame):
+        return
+    names = [str(label) for label in labels.tolist()]
+    if table.columns != names and set(table.columns) == set(names):
+        raise ValueError(
+            f"cost_matrix has the columns {table.columns[:9]}, but the classes are {names[:9]}. Put its rows "
+            "and columns in that order, or pass a dict by pairs of labels."
+        )
 
 
 def _as_floats(costs: Any) -> Floats:
@@ -54,17 +65,25 @@ def _as_floats(costs: Any) -> Floats:
 
 
 def _from_pairs(pairs: Mapping[Any, Any], labels: Array) -> Floats:
+    """A label that is no class suggests a misspelling, unless every error among the classes has a cost."""
     places = {label: place for place, label in enumerate(labels)}
     places |= {label: place for place, label in enumerate(labels.tolist())}
     matrix = 1 - np.eye(len(labels))
+    is_left_out = matrix > 0
+    unknown = []
     for pair, cost in pairs.items():
         if not isinstance(pair, tuple) or len(pair) != 2:
             raise ValueError(f"The keys of cost_matrix must be pairs (true, predicted), unlike {pair!r}.")
-        for label in pair:
-            if label not in places:
-                raise ValueError(f"cost_matrix names {label!r}, which is not among {labels.tolist()[:10]}.")
-        matrix[places[pair[0]], places[pair[1]]] = checks.real(
-            f"cost_matrix[{pair}]", cost, -np.inf, ends="()"
+        cost = checks.real(f"cost_matrix[{pair}]", cost, -np.inf, ends="()")
+        unknown += [label for label in pair if label not in places]
+        if all(label in places for label in pair):
+            cell = places[pair[0]], places[pair[1]]
+            matrix[cell] = cost
+            is_left_out[cell] = False
+    if unknown and is_left_out.any():
+        raise ValueError(
+            f"cost_matrix names {unknown[0]!r}, which is not among {labels.tolist()[:10]}. If that is a class "
+            "which these rows lack, as in a fold, give every error its cost."
         )
     return matrix
 

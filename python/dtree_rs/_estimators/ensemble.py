@@ -1,7 +1,8 @@
 """What forests and boosting share: their members, and warm starts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,10 +13,14 @@ from .._model.model import Model
 from .._model.tree import Tree
 from .base import Estimator
 from .cart import DecisionTreeClassifier, DecisionTreeRegressor
+from .settings import Settings
 from .training import Training
 
 
 class Ensemble(Estimator):
+    _constraints: Mapping[str, Any] = MappingProxyType({})
+    """Those of the last fit. Pickles of format 1 do not tell."""
+
     def _earlier(self, training: Training) -> Model | None:
         """The model that a warm start adds to."""
         if not checks.flag("warm_start", self.warm_start) or not hasattr(self, "model_"):
@@ -26,6 +31,15 @@ class Ensemble(Estimator):
         if len(old.classes or ()) != len(classes) or not all(map(np.array_equal, old.classes or (), classes)):
             raise ValueError("warm_start needs the same classes as the earlier fit.")
         return old
+
+    def _constraints_for(self, settings: Settings, is_warm: bool) -> dict[str, Any]:
+        """The constraints that all trees will obey. Earlier trees must obey them already."""
+        constraints = {"monotonic_cst": settings.monotonic, "interaction_cst": settings.interactions}
+        earlier = self._constraints if is_warm else {}
+        for name, value in constraints.items():
+            if value and value != earlier.get(name, value):
+                raise ValueError(f"warm_start cannot change {name}, as the earlier trees would not obey it.")
+        return constraints
 
     def _count_new(self, n_fitted: int) -> int:
         n_estimators = checks.whole("n_estimators", self.n_estimators, 1)

@@ -89,6 +89,7 @@ class Forest(Ensemble):
             own_loss.require("oob_score")
         settings = cart_settings(self, training, self._splitter == "random")
         earlier = self._earlier(training)
+        constraints = self._constraints_for(settings, is_warm=earlier is not None)
         cores, seeds = ([], []) if earlier is None else ([tree._core for tree in earlier.trees], self._seeds)
         n_new = self._count_new(len(seeds))
         if not n_new:
@@ -122,6 +123,7 @@ class Forest(Ensemble):
             _n_targets=training.targets.y.shape[1],
             _seeds=seeds + fresh,
             _draws=draws,
+            _constraints=constraints,
             _max_features=settings.max_features,
             **scores,
         )

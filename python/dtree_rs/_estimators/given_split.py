@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._input.column import TIME_KINDS, from_array, is_null
+from .._input.feature import Feature
 from .._input.schema import Schema
 from .._input.types import Floats
 from .._model.tree import Tree
@@ -37,17 +38,24 @@ def read_cut(schema: Schema, feature: int, threshold: Any, categories: Any) -> G
         raise ValueError(
             f"{name!r} has ordered levels, so categories must be the first few of {list(about.levels)[:10]}."
         )
-    return GivenSplit(feature, threshold=codes[-1] + 0.5, missing_left=has_missing or None)
+    return GivenSplit(feature, threshold=_after_level(about, codes[-1]), missing_left=has_missing or None)
 
 
 def _read_threshold(schema: Schema, feature: int, threshold: Any) -> float:
     about = schema.feature(feature)
     is_number = isinstance(threshold, Real | Decimal | np.bool_)
+    if is_number and threshold == np.inf:
+        return np.inf
     is_plain = about.levels is None and about.kind not in TIME_KINDS
     if np.ndim(threshold) or is_null(threshold) or (is_plain and not is_number):
         raise ValueError(f"The threshold {threshold!r} is no value of {schema.name(feature)!r}.")
     value = float(threshold) if is_plain else float(_encode(schema, feature, [threshold])[0])
-    return value + 0.5 * about.ordered
+    return _after_level(about, value) if about.ordered else value
+
+
+def _after_level(about: Feature, code: float) -> float:
+    """The threshold after an ordered level. Only missing values come after the last."""
+    return code + 0.5 if code + 1 < len(about.codes) else np.inf
 
 
 def _encode(schema: Schema, feature: int, values: list[Any]) -> Floats:

@@ -1,12 +1,14 @@
 """From an estimator's parameters to the engine's settings."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from .._input import checks
+from .._input.alignment import has_own_labels
 from .._input.schema import Schema
 from .._model.threads import count_threads
 from .settings import Settings
@@ -80,7 +82,9 @@ def _monotonic(value: Any, training: Training) -> list[int]:
     if value is None:
         return []
     schema = training.schema
-    if isinstance(value, dict):
+    if schema.names is not None and has_own_labels(value) and value.ndim == 1:
+        value = value.to_dict()
+    if isinstance(value, Mapping):
         value = _signs_by_column(value, schema)
     if training.targets.y.shape[1] > 1:
         raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
@@ -107,7 +111,7 @@ def _monotonic(value: Any, training: Training) -> list[int]:
     return signs.astype(int).tolist() if signs.any() else []
 
 
-def _signs_by_column(signs: dict[Any, Any], schema: Schema) -> list[Any]:
+def _signs_by_column(signs: Mapping[Any, Any], schema: Schema) -> list[Any]:
     """A key is a column's name, or else its index."""
     places = {name: index for index, name in enumerate(schema.names or ())}
     by_index = [0] * schema.n_features

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.utils import Bunch, metadata_routing
 
 from .. import _core
@@ -31,6 +32,8 @@ class SingleTree(Estimator):
     __metadata_request__fit: ClassVar[dict[str, Any]] = _UNROUTED
     __metadata_request__predict: ClassVar[dict[str, Any]] = _UNROUTED
     _n_targets: int
+    _generator: np.random.RandomState | None = None
+    """A `random_state` that is no seed, as it stood before the fit."""
     max_features_: int
     ccp_alpha_: float
     pruning_path_: Bunch
@@ -124,6 +127,8 @@ class SingleTree(Estimator):
         """
         ccp_alpha = checks.real("ccp_alpha", self.ccp_alpha)
         pruner = None if self.pruning is None else as_pruner(self.pruning, self._task)
+        is_generator = isinstance(self.random_state, np.random.RandomState)
+        generator = copy.deepcopy(self.random_state) if is_generator else None
         training, settings = self._read(X, y, sample_weight, side_data)
         tree, context = self._grow_unpruned(training, settings, again=pruner is not None)
         warn_if_unsplit([tree], settings)
@@ -135,6 +140,7 @@ class SingleTree(Estimator):
         self._set_fitted(
             model,
             _n_targets=training.targets.y.shape[1],
+            _generator=generator,
             max_features_=settings.max_features or tree.n_features,
             **context.fitted,
         )
@@ -165,6 +171,13 @@ class SingleTree(Estimator):
         tree, _ = self._grow_unpruned(training, settings, again=False)
         alphas, impurities, n_leaves = pruning_core(tree, training.costs).weakest_links()
         return Bunch(ccp_alphas=alphas, impurities=impurities, n_leaves=n_leaves.astype(int))
+
+    def _as_at_fit(self) -> Self:
+        """A copy that draws the random numbers that the fit drew, and so holds out the same rows."""
+        result = copy.copy(self)
+        if self._generator is not None:
+            result.random_state = copy.deepcopy(self._generator)
+        return result
 
     def _edited(self, tree: Tree) -> Self:
         """A fitted copy that has this tree."""

@@ -50,8 +50,9 @@ def with_split(
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         Each row's label or target value.
     threshold : number, time or ordered level, optional
-        Values up to this go left. Missing ones take the side where they gain more. Without a threshold or
-        categories, the cut is the feature's best within the limits on leaves.
+        Values up to this go left. Missing ones take the side where they gain more, and `np.inf` parts them
+        from all others. Without a threshold or categories, the cut is the feature's best within the limits
+        on leaves.
     categories : list, optional
         The levels that go left. List None for missing values and unknown levels to go with them.
     sample_weight : array-like of shape (n_samples,), optional
@@ -86,12 +87,13 @@ def with_split(
         raise ValueError(
             f"{type(est).__name__} gives each level a branch of its own, so it takes no categories."
         )
-    training, settings = est._read(X, y, sample_weight, side_data, fitted=est.model_)
+    repeater = est._as_at_fit()
+    training, settings = repeater._read(X, y, sample_weight, side_data, fitted=est.model_)
     if (n_targets := training.targets.y.shape[1]) != getattr(est, "_n_targets", n_targets):
         raise ValueError(f"y has {n_targets} columns, but the tree has {est._n_targets} outputs.")
     path = splits_above(old, node)
     edit = _Edit(node, old.collapse([node]), path, cut)
-    subtree = _regrow(est, edit, training, edit.settings(settings))
+    subtree = _regrow(repeater, edit, training, edit.settings(settings))
     result = est._edited(edit.grafted(subtree))
     if node == 0 or edit.agrees_with(subtree):
         return result
@@ -145,11 +147,13 @@ class _Edit:
     def grafted(self, subtree: Tree) -> Tree:
         return subtree._with(self.rest._core.graft([(self.leaf, subtree._core)]).subtree(0))
 
-    def agrees_with(self, subtree: Tree) -> bool:
-        """Whether a subtree grew on the rows that the old node had, as far as their figures show."""
+    def agrees_with(self, grown: Tree, place: int | None = 0) -> bool:
+        """Whether a new node has the rows that the old one had, as far as their figures show."""
+        if place is None:
+            return False
         old, new = (
             np.r_[tree.n_node_samples[node], tree.weighted_n_node_samples[node], tree._values[node]]
-            for tree, node in ((self.rest, self.leaf), (subtree, 0))
+            for tree, node in ((self.rest, self.leaf), (grown, place))
         )
         return np.allclose(old, new, rtol=1e-9, atol=0)
 
@@ -164,8 +168,11 @@ def _regrow(est: SingleTree, edit: _Edit, training: Training, settings: Settings
     unpruned = [grown]
 
     def grow(rows: Array | None) -> Tree:
-        own = grown if rows is None else edit.subtree(est._grow(training, trainer, True, rows))
+        on_rows = guided if rows is None else est._grow(training, trainer, True, rows)
+        own = edit.subtree(on_rows)
         if own is None:
+            if edit.node and not edit.agrees_with(grown) and edit.agrees_with(on_rows, edit.find(on_rows)):
+                raise ValueError(f"{_why_not(edit, on_rows, settings)} The pruner holds out its other rows.")
             return grown._with(edit.rest._core)
         unpruned.append(own)
         return edit.grafted(own)
@@ -200,6 +207,8 @@ def _why_not(edit: _Edit, guided: Tree, settings: Settings) -> str:
         causes = ["it has one value there", "no cut respects min_samples_leaf and min_weight_fraction_leaf"]
     else:
         causes = ["this cut sends them all to one side"]
+        if cut.feature in guided._schema.incomplete and cut.threshold not in (None, np.inf):
+            causes[0] += ", missing values aside (threshold=np.inf splits those off)"
     if settings.monotonic and settings.monotonic[cut.feature]:
         causes.append("the sides would break monotonic_cst")
     if np.isnan(guided.impurity[0]):

@@ -1,7 +1,9 @@
 """Names, values, conditions and the choice of a class in each dialect of SQL."""
 
 import math
+import re
 import sys
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -10,6 +12,8 @@ import numpy as np
 from .._input.column import EXACT_INTEGERS, TIME_KINDS
 from .._model.conditions import Condition
 from .._model.display import Bound, show_label
+
+_ESCAPE = re.compile(r"\\x([89a-f][0-9a-f])")
 
 
 class Dialect:
@@ -62,6 +66,14 @@ class Dialect:
         """A column of text or bytes, in a form that compares exactly."""
         return column
 
+    def text_or_bytes(self, column: str) -> str:
+        """The same, where the bytes may not be UTF-8."""
+        return self.text(column)
+
+    def bytes_literals(self, levels: list[bytes]) -> list[str]:
+        """What else that column must be compared with, if the engine does not read \\x escapes as bytes."""
+        return []
+
     def time(self, column: str, kind: str) -> str:
         """A column of dates, times or durations, in the form of `time_literal`."""
         return column
@@ -86,7 +98,7 @@ class Dialect:
         elif kind in TIME_KINDS:
             value = known = self.time(value, kind)
         elif kind == "text" and all(type(level) is str for level in levels):
-            value = self.text(value)
+            value = self.text_or_bytes(value) if _undecoded(levels) else self.text(value)
         if condition.about.levels is not None:
             test = self._levels_test(condition, known if condition.negated and kind == "number" else value)
         else:
@@ -100,6 +112,7 @@ class Dialect:
             self._time(Bound(one, one), condition) if is_time else self.literal(one)
             for one in condition.levels
         ]
+        levels += self.bytes_literals(_undecoded(condition.levels))
         if levels:
             return f"{value} {'NOT IN' if condition.negated else 'IN'} ({', '.join(levels)})"
         return f"{value} IS NOT NULL" if condition.negated else ""
@@ -149,6 +162,14 @@ def switch(index: str, options: list[str]) -> str:
     return f"CASE {index} {clauses} END"
 
 
+def _undecoded(levels: Iterable[Any]) -> list[bytes]:
+    """The bytes that some levels may stand for. A level holds a byte that is not UTF-8 as an escape."""
+    escaped = [level for level in levels if type(level) is str and _ESCAPE.search(level)]
+    as_surrogates = [_ESCAPE.sub(lambda found: chr(0xDC00 + int(found[1], 16)), level) for level in escaped]
+    candidates = [level.encode(errors="surrogateescape") for level in as_surrogates]
+    return [raw for raw, level in zip(candidates, escaped, strict=True) if show_label(raw) == level]
+
+
 def _seconds(microseconds: int) -> str:
     return f"{Decimal(microseconds).scaleb(-6):f}"
 
@@ -168,6 +189,9 @@ class SQLite(Dialect):
 
     def text(self, column: str) -> str:
         return f"CAST({column} AS TEXT) COLLATE BINARY"
+
+    def bytes_literals(self, levels: list[bytes]) -> list[str]:
+        return [f"CAST(X'{level.hex()}' AS TEXT)" for level in levels]
 
     def time(self, column: str, kind: str) -> str:
         return f"strftime('%Y-%m-%d %H:%M:%f', {column})"
@@ -216,6 +240,9 @@ class Spark(_HasDoubles):
 
     def string(self, text: str) -> str:
         return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+
+    def bytes_literals(self, levels: list[bytes]) -> list[str]:
+        return [f"CAST(X'{level.hex()}' AS STRING)" for level in levels]
 
     def time_literal(self, ticks: int, kind: str) -> str:
         return super().time_literal(ticks, kind).replace(" WITH TIME ZONE", "")
@@ -269,6 +296,12 @@ class MySQL(Dialect):
     def text(self, column: str) -> str:
         # The usual collations ignore case, accents and trailing spaces.
         return f"CAST(CAST({column} AS CHAR) AS BINARY)"
+
+    def text_or_bytes(self, column: str) -> str:
+        return f"IF(CHARSET({column}) = 'binary', CAST({column} AS BINARY), {self.text(column)})"
+
+    def bytes_literals(self, levels: list[bytes]) -> list[str]:
+        return [f"X'{level.hex()}'" for level in levels]
 
     def time(self, column: str, kind: str) -> str:
         return f"UNIX_TIMESTAMP({column})" if kind == "zoned datetime" else column

@@ -1,7 +1,8 @@
-"""Notices pandas inputs whose rows do not line up."""
+"""Notices pandas inputs whose labels do not line up with their positions."""
 
 import sys
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 
@@ -18,3 +19,19 @@ def warn_if_misaligned(X: Any, **others: Any) -> None:
                 f"To pair them by index, pass {name}.loc[X.index].",
                 stacklevel=4,
             )
+
+
+def has_own_labels(value: Any) -> bool:
+    """Whether it is a pandas series or table with labels other than the default 0, 1, 2."""
+    if (pandas := sys.modules.get("pandas")) is None:
+        return False
+    is_pandas = isinstance(value, pandas.DataFrame | pandas.Series)
+    return is_pandas and any(list(axis) != list(range(len(axis))) for axis in value.axes)
+
+
+def in_column_order(value: Any, names: Sequence[str] | None) -> Any:
+    """A series whose labels are the columns' names, as a list in their order. Anything else stays as it is."""
+    if names is None or not has_own_labels(value) or value.ndim != 1:
+        return value
+    by_name = {str(label): item for label, item in value.items()}
+    return [by_name[name] for name in names] if by_name.keys() == set(names) else value

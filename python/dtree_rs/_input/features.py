@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import checks
+from .alignment import in_column_order
 from .column import Column
 from .feature import NUMBER, Feature
 from .mistyped_text import refuse_mistyped
@@ -53,6 +54,7 @@ def _listed(wanted: Any, table: Table) -> set[int] | None:
     """The columns that `categorical_features` names, or None to go by their types."""
     if isinstance(wanted, str) and wanted == "from_dtype":
         return None
+    wanted = in_column_order(wanted, table.names)
     items = np.asarray([] if wanted is None else wanted)
     items = np.array(items.tolist()) if items.dtype == object else items
     if items.ndim != 1 or (items.size and items.dtype.kind not in "biuUO"):

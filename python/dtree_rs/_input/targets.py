@@ -58,6 +58,8 @@ def columns_of(y: Any, n_rows: int, multi_output: bool = True) -> list[Any]:
         )
     if shape[0] != n_rows:
         raise ValueError(f"Found inconsistent numbers of samples: X has {n_rows} rows and y has {shape[0]}.")
+    if not n_rows:
+        raise ValueError("X and y have no rows, while a minimum of 1 is required.")
     if len(shape) == 2 and not multi_output:
         from sklearn.exceptions import DataConversionWarning
 

@@ -41,12 +41,15 @@ def weigh_classes(
     if class_weight is None or targets.classes is None:
         return weights
     n_outputs = len(targets.classes)
+    if hasattr(class_weight, "items"):
+        class_weight = dict(class_weight.items())
     each = (
         class_weight
         if isinstance(class_weight, list)
         else [class_weight] * (n_outputs if isinstance(class_weight, str) else 1)
     )
-    if len(each) != n_outputs or not all(isinstance(one, dict) or one == "balanced" for one in each):
+    are_valid = (isinstance(one, dict) or (isinstance(one, str) and one == "balanced") for one in each)
+    if len(each) != n_outputs or not all(are_valid):
         checks.refuse(
             "class_weight", class_weight, f"'balanced' or a dict for each of the {n_outputs} output(s)"
         )

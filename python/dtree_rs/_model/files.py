@@ -159,6 +159,10 @@ def load(file: str | os.PathLike[str] | bytes | bytearray | memoryview | Readabl
 def _read(file: Readable, name: str, *, must_end: bool) -> Model:
     """The next model in an open file. With `must_end`, any bytes after it count as damage."""
     prefix = read_up_to(file, _PREFIX.size)
+    if not prefix and not must_end:
+        raise ValueError(
+            f"{name} is not a dtree_rs model: it is empty or at its end. After save, call seek(0)."
+        )
     if len(prefix) < _PREFIX.size or not prefix.startswith(_MAGIC):
         raise ValueError(f"{name} is not a dtree_rs model.")
     _, version, checksum, header_length, arrays_length = _PREFIX.unpack(prefix)

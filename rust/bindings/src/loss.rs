@@ -111,7 +111,9 @@ impl Loss for Plugin {
     }
 
     fn set_steps(&self, tree: &mut TreeArrays, rows: TreeRows) -> Result<()> {
-        let Some(hessian) = *self.only_hessian.lock().expect("nothing panics under it") else {
+        let only_hessian = *self.only_hessian.lock().expect("nothing panics under it");
+        // Under another link the Hessians are equal only at the start, and that stage is like any other.
+        let (Some(hessian), Link::Identity) = (only_hessian, self.link) else {
             return rows.set_newton_steps(tree, 1.0);
         };
         // The tree holds the mean residuals already.
