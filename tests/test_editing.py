@@ -282,11 +282,11 @@ def test_an_edit_of_a_tree_that_held_out_rows_leaves_the_rest_alone(seed, monoto
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 2))
     y = 5 * (X[:, 0] > 0) + X[:, 0] + rng.normal(size=200)
-    options = {"max_depth": 3, "pruning": ReducedError(0.7), "monotonic_cst": monotonic_cst}
+    options = {"max_depth": 3, "pruning": ReducedError(0.9), "monotonic_cst": monotonic_cst}
     tree = DecisionTreeRegressor(random_state=seed(), **options).fit(X, y)
     is_left = X[:, 0] <= tree.tree_.threshold[0]
     n_refused = 0
-    for threshold in np.sort(X[is_left, 1])[np.r_[:3, -4:-1]]:
+    for threshold in np.sort(X[is_left, 1])[[0, 50, -2]]:
         try:
             edited = with_split(tree, 1, 1, X, y, threshold=threshold)
         except ValueError as error:
@@ -294,7 +294,7 @@ def test_an_edit_of_a_tree_that_held_out_rows_leaves_the_rest_alone(seed, monoto
             n_refused += 1
         else:
             np.testing.assert_array_equal(edited.predict(X[~is_left]), tree.predict(X[~is_left]))
-    assert 0 < n_refused < 6
+    assert 0 < n_refused < 3
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ import polars as pl
 import pytest
 from helpers import mixed_table
 
-from dtree_rs import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 from dtree_rs import DecisionTreeClassifier as Classifier
 from dtree_rs import DecisionTreeRegressor as Regressor
+from dtree_rs import export_text
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -141,9 +141,9 @@ def test_a_missing_duration_among_objects_is_missing(hole):
 
 def test_labelled_parameters_go_by_their_labels():
     X = pd.DataFrame({"a": [1, 2, 3, 4], "b": [4, 3, 1, 2]})
-    rising = DecisionTreeRegressor(monotonic_cst=pd.Series({"b": -1, "a": 1})).fit(X, X["a"])
+    rising = Regressor(monotonic_cst=pd.Series({"b": -1, "a": 1})).fit(X, X["a"])
     assert rising.predict(X).tolist() == [1, 2, 3, 4]
-    masked = DecisionTreeRegressor(categorical_features=pd.Series({"b": True, "a": False}))
+    masked = Regressor(categorical_features=pd.Series({"b": True, "a": False}))
     assert masked.fit(X, X["a"]).is_categorical_.tolist() == [False, True]
-    weighted = DecisionTreeClassifier(class_weight=pd.Series({1: 3.0, 0: 1.0}))
+    weighted = Classifier(class_weight=pd.Series({1: 3.0, 0: 1.0}))
     assert weighted.fit([[0], [0]], [0, 1]).predict_proba([[0]]).tolist() == [[0.25, 0.75]]

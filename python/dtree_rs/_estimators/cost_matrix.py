@@ -82,8 +82,8 @@ def _from_pairs(pairs: Mapping[Any, Any], labels: Array) -> Floats:
             is_left_out[cell] = False
     if unknown and is_left_out.any():
         raise ValueError(
-            f"cost_matrix names {unknown[0]!r}, which is not among {labels.tolist()[:10]}. If that is a class "
-            "which these rows lack, as in a fold, give every error its cost."
+            f"cost_matrix names {unknown[0]!r}, which is not among {labels.tolist()[:10]}. If that is a "
+            "class which these rows lack, as in a fold, give every error its cost."
         )
     return matrix
 

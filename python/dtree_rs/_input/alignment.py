@@ -30,7 +30,7 @@ def has_own_labels(value: Any) -> bool:
 
 
 def in_column_order(value: Any, names: Sequence[str] | None) -> Any:
-    """A series whose labels are the columns' names, as a list in their order. Anything else stays as it is."""
+    """A series whose labels are the columns' names, as a list in their order. Anything else as it is."""
     if names is None or not has_own_labels(value) or value.ndim != 1:
         return value
     by_name = {str(label): item for label, item in value.items()}
