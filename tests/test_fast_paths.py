@@ -120,6 +120,9 @@ def test_one_row_is_encoded_like_two(feature: Feature) -> None:
     for column in PANDAS_COLUMNS:
         row = pd.DataFrame({"x": column, "y": [0.5]})
         assert outcome(schema, row) == outcome(schema, row.iloc[[0, 0]]), column
+        for dtype in ("Float32", "Int64", "UInt64", "boolean"):
+            nullable = row.assign(y=pd.array([1], dtype))
+            assert outcome(schema, nullable) == outcome(schema, nullable.iloc[[0, 0]]), (column, dtype)
         row = row.assign(z="a")
         assert outcome(with_text, row) == outcome(with_text, row.iloc[[0, 0]]), column
     for series in POLARS_COLUMNS:
@@ -142,6 +145,8 @@ def test_a_plain_row_goes_the_short_way(library: Any, monkeypatch: pytest.Monkey
     schema = Schema(4, tuple("wxyz"), {2: Feature("boolean"), 3: Feature("text", ("a", "b"))})
     row = library.DataFrame({"w": [0.5], "x": [3], "y": [True], "z": ["b"]})
     assert np.array_equal(np.asarray(schema.encode(row)), [[0.5, 3, 1, 1]])
+    if library is pd:
+        assert np.array_equal(np.asarray(schema.encode(row.convert_dtypes())), [[0.5, 3, 1, 1]])
 
 
 @pytest.mark.parametrize("density", [0.05, 0.08])

@@ -191,7 +191,7 @@ impl<'a> CheckedRows<'a> {
             }};
         }
         if let Matrix::Sparse(matrix) = self.matrix {
-            return self.sparse_blocks.route(tree, matrix, rows, stopped).map(|()| false);
+            return self.sparse_blocks.route(tree, matrix, rows, stopped);
         }
         #[cfg(target_arch = "x86_64")]
         if let Some(is_complete) = self.route_avx2(tree, rows.clone(), stopped)? {

@@ -19,11 +19,14 @@ pub struct SparseBlocks {
     first_row: usize,
 }
 
-fn members(set: RowSet) -> impl Iterator<Item = usize> {
-    (0..).step_by(64).zip(set).flat_map(|(first, word)| {
-        let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-        rests.take_while(|&rest| rest != 0).map(move |rest| first + rest.trailing_zeros() as usize)
-    })
+#[inline(always)]
+fn for_each_member(set: RowSet, mut visit: impl FnMut(usize)) {
+    for (index, mut word) in set.into_iter().enumerate() {
+        while word != 0 {
+            visit(64 * index + word.trailing_zeros() as usize);
+            word &= word - 1;
+        }
+    }
 }
 
 impl SparseBlocks {
@@ -40,13 +43,14 @@ impl SparseBlocks {
     }
 
     /// Lists each row of one block with its leaf, or with the first node that is not a plain two-way split.
+    /// Returns whether all are at leaves.
     pub fn route(
         &self,
         tree: &Tree,
         matrix: &SparseRows,
         rows: Range<usize>,
         stopped: &mut RowBlock,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let sets =
             &self.sets[(rows.start - self.first_row) / BLOCK * self.sets_per_block..][..self.sets_per_block];
         let mut all = RowSet::default();
@@ -55,6 +59,7 @@ impl SparseBlocks {
         // The sets are disjoint, so there are no more of them than rows.
         let mut pending = memory::reserved(BLOCK)?;
         pending.push((0, all));
+        let mut is_complete = true;
         while let Some((mut id, mut set)) = pending.pop() {
             while let node = &tree.nodes[id]
                 && let [left, right] = *tree.children_of(id)
@@ -71,10 +76,9 @@ impl SparseBlocks {
                     continue;
                 }
                 let mut leaving = RowSet::default();
-                members(valued).for_each(|row| {
-                    leaving[row / 64] |=
-                        u64::from(tree.branch(node, matrix.get(rows.start + row, feature)) != of_zero)
-                            << (row % 64)
+                for_each_member(valued, |row| {
+                    let leaves = tree.branch(node, matrix.get(rows.start + row, feature)) != of_zero;
+                    leaving[row / 64] |= u64::from(leaves) << (row % 64);
                 });
                 if leaving == set {
                     id = other as usize;
@@ -83,8 +87,9 @@ impl SparseBlocks {
                     pending.push((other as usize, leaving));
                 }
             }
-            members(set).for_each(|row| stopped.places[row] = id as u32);
+            is_complete &= tree.nodes[id].is_leaf();
+            for_each_member(set, |row| stopped.places[row] = id as u32);
         }
-        Ok(())
+        Ok(is_complete)
     }
 }
