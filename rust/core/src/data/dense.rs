@@ -80,7 +80,8 @@ fn rank_column<T: Number>(
             && !needs_table
             && binning.is_none_or(|binning| binning.max_bins > span)
         {
-            let ranks = memory::collected(values.iter().map(|value| survey.offset(*value) as u8))?;
+            let mut ranks: Vec<u8> = memory::zeroed(values.len())?;
+            ranks.iter_mut().zip(values).for_each(|(rank, value)| *rank = survey.offset(*value) as u8);
             let column = Column::new(Scale::Offset(survey.least.into()), span + 1, survey.missing);
             Ranked { column, ranks: Ranks::U8(ranks), order: Vec::new() }
         } else {

@@ -143,7 +143,7 @@ impl<'a> Grower<'a> {
         }
         let spread = spread_rows(plan, space, &node.span, &ranked, rows)?;
         let spans = if spread.is_empty() {
-            partitioner.divide_entries(plan.runtime, space, &node.span, &ranked, &self.dense_ranks)?
+            partitioner.divide_entries(plan, space, &node.span, &ranked, &self.dense_ranks)?
         } else {
             spread.iter().map(|rows| Span { rows: 0..rows.len(), nonzeros: 0..0 }).collect()
         };

@@ -6,8 +6,9 @@ use super::split::{RankBranch, RankTest, RankedSplit};
 use crate::data::{NonZero, Rank, Ranks, with_ranks};
 use crate::plan::Plan;
 use crate::simd::{Marks, SLACK, partition_by};
+use crate::splitter::{RankThreshold, RowOrder};
 use crate::tuning::PARALLEL_PARTITION_CELLS;
-use crate::workspace::{FeatureSet, Span, Workspace};
+use crate::workspace::{FeatureSet, RankedEntries, Span, Workspace};
 use crate::{Result, Runtime, memory};
 
 pub type Spans = SmallVec<[Span; 2]>;
@@ -36,13 +37,13 @@ impl Partitioner {
     /// Puts the node's entries in order of branch. If the feature is sparse, `dense_ranks` are its ranks.
     pub fn divide_entries(
         &mut self,
-        runtime: &Runtime,
+        plan: &Plan,
         space: &mut Workspace,
         span: &Span,
         split: &RankedSplit,
         dense_ranks: &Ranks,
     ) -> Result<Spans> {
-        let (format, node) = (space.format, &split.split.node);
+        let (runtime, format, node) = (plan.runtime, space.format, &split.split.node);
         let entries = &mut space.entries[span.rows.clone()];
         let ranks = match &space.ranks[node.feature as usize] {
             Ranks::Sparse { .. } => dense_ranks,
@@ -53,11 +54,23 @@ impl Partitioner {
             rows: span.rows.start + from..span.rows.start + to,
             nonzeros: 0..0,
         };
-        let n_left = match &split.test {
-            &RankTest::Threshold(threshold) => with_ranks!(ranks, ranks => {
+        let n_left = match (&split.test, plan.row_orders[node.feature as usize]) {
+            (&RankTest::Threshold(threshold), RowOrder::Presorted { list })
+                if entries.len() > plan.unsorted_rows() =>
+            {
+                // Marks stay in the cache, where ranks would not.
+                let sorted = RankedEntries { entries: &space.sorted[list][span.rows.clone()], ranks, format };
+                let (marked, marked_right) = smaller_side(sorted, threshold);
+                marked.iter().for_each(|part| self.marks.toggle(part));
+                let n_left =
+                    partition(runtime, entries, spare, |entry| self.marks.has(entry) == marked_right)?;
+                marked.iter().for_each(|part| self.marks.toggle(part));
+                n_left
+            }
+            (&RankTest::Threshold(threshold), _) => with_ranks!(ranks, ranks => {
                 partition(runtime, entries, spare, |entry| threshold.goes_right(ranks[format.row(entry)].wide()))?
             }),
-            RankTest::Levels(levels) => {
+            (RankTest::Levels(levels), _) => {
                 let table = branch_table(levels, entries.len())?;
                 let branch = |entry| {
                     let rank = ranks.get(format.row(entry));
@@ -152,6 +165,16 @@ impl Partitioner {
         plan.runtime
             .for_each_if(true, shares.collect(), &|((lists, features), spare)| divide(lists, features, spare))
     }
+}
+
+/// The rows on the smaller side of a threshold, and whether that is the right one. The left side has two
+/// parts where missing values go there.
+fn smaller_side(sorted: RankedEntries<'_>, threshold: RankThreshold) -> ([&[u32]; 2], bool) {
+    let n_low = sorted.entries.partition_point(|&entry| sorted.rank(entry) <= threshold.at);
+    let (low, rest) = sorted.entries.split_at(n_low);
+    let (right, missing) =
+        rest.split_at(rest.partition_point(|&entry| threshold.goes_right(sorted.rank(entry))));
+    if right.len() < low.len() + missing.len() { ([right, &[]], true) } else { ([low, missing], false) }
 }
 
 /// Each rank's branch, or nothing where so long a table would not pay for this many rows.

@@ -76,6 +76,10 @@ impl BinLayout {
     pub fn is_filled<C: Cell>(self, bin: &[C]) -> bool {
         if self.starts_with_size {
             bin[0] != C::default()
+        } else if C::IS_WHOLE {
+            // Such bins hold the counts of an even number of classes.
+            let pairs = bytemuck::cast_slice::<C, [u8; 8]>(bin);
+            pairs.iter().fold(0, |any, pair| any | u64::from_ne_bytes(*pair)) != 0
         } else {
             bin.iter().fold(false, |any, cell| any | (*cell != C::default()))
         }
