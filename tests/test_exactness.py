@@ -222,3 +222,19 @@ def test_rows_of_vastly_different_weight_are_seen_by_every_walk():
     X, y, w = np.arange(6.0)[:, None], [0, 0, 0, 1, 1, 1], [1e300, 1e300, 1e-300, 1e-300, 1e300, 1e300]
     one, other = (forced(cart("squared_error"), strategy=name).fit(X, y, w) for name in ("count", "sort"))
     np.testing.assert_array_equal(one.tree_.threshold, other.tree_.threshold)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("n_classes", [3, 16, 17])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_skipping_blocks_of_many_classes_misses_no_cut(criterion, n_classes, weighted):
+    rng = np.random.default_rng(n_classes)
+    y = rng.integers(n_classes, size=4000)
+    X = rng.normal(size=(n_classes, 6))[y] + rng.normal(size=(4000, 6)) * np.geomspace(0.1, 2, 6)
+    X[rng.random(X.shape) < 0.03] = np.nan
+    weights = rng.integers(1, 200, 4000) if weighted else None
+    estimator = cart(criterion, max_depth=7, min_samples_leaf=3)
+    expected = forced(estimator, strategy="count").fit(X, y, weights)
+    for portable in (False, True):
+        got = forced(estimator, strategy="presorted", portable=portable).fit(X, y, weights)
+        assert_same_tree(got, expected)

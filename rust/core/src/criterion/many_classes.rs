@@ -1,13 +1,19 @@
 //! The scan of a node with many classes, for an impurity that is a sum of one term for each class.
 
 use super::{ScanInput, ScanWork, scan};
+use crate::scan::blocks::{BlockBound, scan_blocks};
 use crate::scan::lanes::{FEATURE_LANES, LaneGains, LaneTable, SmallTargets, each_lane};
 use crate::scan::rows::scan_each_row_inline;
 use crate::scan::tiles::{GainBounds, TILE, scan_tiles};
 use crate::scan::{Candidates, Score};
-use crate::stats::{ClassReader, ClassSums, ClassTerm, ClassWeights, LANES, Sides};
+use crate::stats::{
+    Cell, ClassReader, ClassSums, ClassTerm, ClassWeights, FewClasses, LANES, LeftWeights, Sides,
+};
 use crate::workspace::RankedEntries;
 use crate::{Result, Simd};
+
+/// The share of a node's impurity that its first feature is expected to remove.
+const LIKELY_FIRST_GAIN: f64 = 0.05;
 
 pub trait ManyClassImpurity: ClassTerm {
     /// Whether the purity is the summed terms less the term of the weight, and terms are logarithms that
@@ -91,19 +97,49 @@ struct ManyClassScore {
     least_parent: f64,
 }
 
+impl ManyClassScore {
+    #[inline(never)]
+    fn scan_in_vectors<W: ClassWeights, I: ManyClassImpurity>(
+        self,
+        sums: &mut ClassSums<W, I>,
+        sorted: RankedEntries,
+        candidates: &mut Candidates,
+        simd: Simd,
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            || scan_each_row_inline(sums, self, sorted, candidates),
+        )
+    }
+
+    #[inline(always)]
+    fn gain_of<W: ClassWeights, I: ManyClassImpurity>(self, sums: &ClassSums<W, I, impl LeftWeights>) -> f64 {
+        sums.term.purities(sums.fresh_terms(), sums.weights()) - self.parent
+    }
+
+    #[inline(always)]
+    fn terms_may_exceed<W: ClassWeights, I: ManyClassImpurity>(
+        self,
+        sums: &ClassSums<W, I, impl LeftWeights>,
+        floor: f64,
+    ) -> bool {
+        // Next to a very light right side, the rounding in its terms can outweigh any allowance.
+        let right_is_slight = !W::IS_UNIT && sums.weights()[1] < 1e-4 * sums.total_weight;
+        right_is_slight | sums.term.purities_exceed(sums.terms, sums.weights(), floor + self.least_parent)
+    }
+}
+
 impl<'a, W: ClassWeights, I: ManyClassImpurity> Score<ClassSums<'a, W, I>> for ManyClassScore {
     const USES_VECTORS: bool = true;
 
     #[inline(always)]
     fn gain(self, sums: &ClassSums<W, I>) -> f64 {
-        sums.term.purities(sums.fresh_terms(), sums.weights()) - self.parent
+        self.gain_of(sums)
     }
 
     #[inline(always)]
     fn may_exceed(self, sums: &ClassSums<W, I>, floor: f64) -> bool {
-        // Next to a very light right side, the rounding in its terms can outweigh any allowance.
-        let right_is_slight = !W::IS_UNIT && sums.weights()[1] < 1e-4 * sums.total_weight;
-        right_is_slight | sums.term.purities_exceed(sums.terms, sums.weights(), floor + self.least_parent)
+        self.terms_may_exceed(sums, floor)
     }
 
     #[inline(always)]
@@ -116,12 +152,68 @@ impl<'a, W: ClassWeights, I: ManyClassImpurity> Score<ClassSums<'a, W, I>> for M
     ) {
         if I::TAKES_LOGS {
             scan_tiles(sums, self, sorted, candidates, simd)
+        } else if W::Cell::IS_WHOLE
+            && let Some(mut few) = sums.with_few_classes()
+        {
+            scan_blocks(&mut few, self, sorted, candidates, simd)
         } else {
-            simd.vectorize(
-                #[inline(always)]
-                || scan_each_row_inline(sums, self, sorted, candidates),
-            )
+            self.scan_in_vectors(sums, sorted, candidates, simd)
         }
+    }
+}
+
+impl<W: ClassWeights, I: ManyClassImpurity> Score<ClassSums<'_, W, I, FewClasses>> for ManyClassScore {
+    #[inline(always)]
+    fn gain(self, sums: &ClassSums<W, I, FewClasses>) -> f64 {
+        self.gain_of(sums)
+    }
+
+    #[inline(always)]
+    fn may_exceed(self, sums: &ClassSums<W, I, FewClasses>, floor: f64) -> bool {
+        self.terms_may_exceed(sums, floor)
+    }
+}
+
+/// More rows never lower a side's impurity times its weight. So no cut within a block beats the three-way
+/// split into the rows before the block, those after it, and the block itself counted as pure.
+impl<W: ClassWeights, I: ManyClassImpurity> BlockBound<ClassSums<'_, W, I, FewClasses>> for ManyClassScore {
+    const SHORT_BLOCKS_FROM: usize = 17;
+    const LONG_BLOCKS_FROM: usize = crate::tuning::LONG_CLASS_SCAN;
+    /// The purity of that split.
+    type Bound = f64;
+
+    /// Each row of a block loosens its bound by about the node's impurity, and half the floor may go on that.
+    #[inline(always)]
+    fn longest_block(self, sums: &ClassSums<W, I, FewClasses>, n_rows: usize, floor: f64) -> usize {
+        let cost = sums.term.purity(sums.term.of(sums.total_weight), sums.total_weight) - self.parent;
+        let likely_share = if floor > 0.0 { floor / cost } else { LIKELY_FIRST_GAIN };
+        (likely_share * n_rows as f64 / 2.0) as usize
+    }
+
+    #[inline(always)]
+    fn scan_each_row(
+        self,
+        sums: ClassSums<W, I, FewClasses>,
+        sorted: RankedEntries,
+        candidates: &mut Candidates,
+        simd: Simd,
+    ) {
+        self.scan_in_vectors(&mut sums.with_buffer(&mut FewClasses::default()), sorted, candidates, simd);
+    }
+
+    #[inline(always)]
+    fn add_block(self, sums: &mut ClassSums<W, I, FewClasses>, block: &[u32]) -> f64 {
+        let (impurity, weight_before) = (sums.term, sums.weights()[0]);
+        let before = if weight_before > 0.0 { impurity.purity(sums.terms[0], weight_before) } else { 0.0 };
+        sums.add_block(block);
+        let [left, right] = sums.weights();
+        let weight = left - weight_before;
+        before + impurity.purity(impurity.of(weight), weight) + impurity.purity(sums.terms[1], right)
+    }
+
+    #[inline(always)]
+    fn block_may_exceed(self, _: &ClassSums<W, I, FewClasses>, purity: f64, floor: f64) -> bool {
+        purity > floor + self.least_parent
     }
 }
 

@@ -18,6 +18,18 @@ pub trait BlockBound<S: Accumulator>: Score<S> {
     /// How far the sums can have strayed within a block.
     type Bound: Copy;
 
+    /// The most rows of a block whose bound is likely to stay below `floor`, in a scan of `n_rows`.
+    #[inline(always)]
+    fn longest_block(self, _sums: &S, _n_rows: usize, _floor: f64) -> usize {
+        usize::MAX
+    }
+
+    /// [`scan_each_row`], for the rows that cannot be skipped.
+    #[inline(always)]
+    fn scan_each_row(self, mut sums: S, sorted: RankedEntries, candidates: &mut Candidates, _: Simd) {
+        scan_each_row(&mut sums, self, sorted, candidates);
+    }
+
     /// Moves a block to the left.
     fn add_block(self, sums: &mut S, block: &[u32]) -> Self::Bound;
     /// Holds at least when a cut within the block just added gains more than `floor`.
@@ -33,16 +45,17 @@ pub fn scan_blocks<S: Accumulator + Copy, C: BlockBound<S>>(
     candidates: &mut Candidates,
     simd: Simd,
 ) {
-    if sorted.entries.len() < C::SHORT_BLOCKS_FROM {
-        return scan_each_row(sums, score, sorted, candidates);
+    let longest = score.longest_block(sums, sorted.entries.len(), candidates.floor());
+    if sorted.entries.len() < C::SHORT_BLOCKS_FROM || longest < SHORT_BLOCK {
+        return score.scan_each_row(*sums, sorted, candidates, simd);
     }
     simd.vectorize(
         #[inline(always)]
         || {
-            if sorted.entries.len() < C::LONG_BLOCKS_FROM {
-                scan::<S, SHORT_BLOCK>(*sums, score, sorted, candidates)
+            if sorted.entries.len() < C::LONG_BLOCKS_FROM || longest < LONG_BLOCK {
+                scan::<S, SHORT_BLOCK>(*sums, score, sorted, candidates, simd)
             } else {
-                scan::<S, LONG_BLOCK>(*sums, score, sorted, candidates)
+                scan::<S, LONG_BLOCK>(*sums, score, sorted, candidates, simd)
             }
         },
     );
@@ -54,6 +67,7 @@ fn scan<S: Accumulator + Copy, const BLOCK: usize>(
     score: impl BlockBound<S>,
     sorted: RankedEntries,
     candidates: &mut Candidates,
+    simd: Simd,
 ) {
     let entries = sorted.entries;
     let (blocks, _) = entries[..entries.len() - 1].as_chunks::<BLOCK>();
@@ -80,9 +94,9 @@ fn scan<S: Accumulator + Copy, const BLOCK: usize>(
                 continue;
             }
         }
-        scan_each_row(&mut { before }, score, sorted.with_entries(&entries[end - BLOCK..=end]), candidates);
+        score.scan_each_row(before, sorted.with_entries(&entries[end - BLOCK..=end]), candidates, simd);
     }
-    scan_each_row(&mut { sums }, score, sorted.with_entries(&entries[blocks.len() * BLOCK..]), candidates);
+    score.scan_each_row(sums, sorted.with_entries(&entries[blocks.len() * BLOCK..]), candidates, simd);
 }
 
 /// Raises the floor early, so that the blocks in which the gain is still rising can be skipped.

@@ -17,7 +17,9 @@ mod sums;
 mod tests;
 
 pub use bins::{BinLayout, Cell, Cells, CellsMut};
-pub use classes::{ClassReader, ClassSums, ClassTerm, ClassWeights, LANES, TwoClassSums};
+pub use classes::{
+    ClassReader, ClassSums, ClassTerm, ClassWeights, FewClasses, LANES, LeftWeights, TwoClassSums,
+};
 pub use medians::{MedianSides, MedianSums};
 pub use moments::{MomentReader, MomentSums, Moments};
 pub use node::NodeStats;

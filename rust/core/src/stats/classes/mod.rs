@@ -6,7 +6,7 @@
 mod many;
 mod two;
 
-pub use many::{ClassSums, ClassTerm};
+pub use many::{ClassSums, ClassTerm, FewClasses, LeftWeights};
 pub use two::TwoClassSums;
 
 use super::{BinLayout, Cell, NodeStats, RowReader};
