@@ -220,3 +220,37 @@ def test_levels_of_equal_means_split_alike_in_any_order_of_the_rows():
         dtree_rs.DecisionTreeRegressor().fit(table.iloc[rows], y[rows], weights[rows]) for rows in orders
     ]
     assert {str(tree.tree_.categories(0)) for tree in trees} == {"[[4, 5], [0, 1, 2, 3]]"}
+
+
+@pytest.mark.parametrize(("n_levels", "n_each"), [(500, 3), (50, 4), (26, 9)])
+@pytest.mark.parametrize("n_classes", [None, 2, 20])
+def test_a_forest_learns_repeated_measurements(n_levels, n_each, n_classes):
+    rng = np.random.default_rng(0)
+    subject = np.arange(n_levels).repeat(n_each)
+    X, new_X = (levels(subject).assign(x=rng.random(len(subject))) for _ in range(2))
+    if n_classes is None:
+        y, make = rng.normal(size=n_levels)[subject], dtree_rs.RandomForestRegressor
+    else:
+        y, make = rng.integers(n_classes, size=n_levels)[subject], dtree_rs.RandomForestClassifier
+    assert make(30, max_features=None, random_state=0).fit(X, y).score(new_X, y) > 0.9
+
+
+def test_a_forest_is_no_worse_for_an_identifier_that_a_few_rows_share():
+    rng = np.random.default_rng(0)
+    person = np.r_[:2000, :100, 2000:4000]
+    X = pd.DataFrame({"x": rng.normal(size=4000)[person], "visit": rng.random(4100)})
+    y = X["x"] + rng.normal(size=4000)[person]
+
+    def score(X):
+        forest = dtree_rs.RandomForestRegressor(30, random_state=0)
+        return forest.fit(X[:2100], y[:2100]).score(X[2100:], y[2100:])
+
+    assert score(X.join(levels(person))) > score(X) - 0.03
+
+
+def test_a_forest_without_randomness_is_the_single_tree():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(40, size=400)
+    X, y = levels(codes).assign(x=rng.random(400)), rng.normal(size=40)[codes] + rng.normal(size=400)
+    forest = dtree_rs.RandomForestRegressor(1, bootstrap=False).fit(X, y)
+    assert_same_tree(forest[0], dtree_rs.DecisionTreeRegressor().fit(X, y))

@@ -14,6 +14,7 @@ from .category_penalty import warn_if_unsplit
 from .ensemble import Ensemble
 from .limits import cart_settings, draw_seeds
 from .out_of_bag import out_of_bag
+from .penalty_shares import penalty_shares
 from .progress import progress_bar
 from .training import Training
 
@@ -88,6 +89,9 @@ class Forest(Ensemble):
         if wants_oob and not callable(self.oob_score) and (own_loss := training.own_loss) is not None:
             own_loss.require("oob_score")
         settings = cart_settings(self, training, self._splitter == "random")
+        is_random = bootstrap or settings.random_cuts or settings.max_features != training.schema.n_features
+        if settings.category_penalty and is_random:
+            settings.penalty_shares = penalty_shares(training)
         earlier = self._earlier(training)
         constraints = self._constraints_for(settings, is_warm=earlier is not None)
         cores, seeds = ([], []) if earlier is None else ([tree._core for tree in earlier.trees], self._seeds)

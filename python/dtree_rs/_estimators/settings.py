@@ -27,6 +27,8 @@ class Settings:
     max_leaf_nodes: int | None = None
     random_cuts: bool = False
     category_penalty: float = 0.0
+    penalty_shares: list[float] = field(default_factory=list)
+    """For each feature, the share of that which it pays. Empty means all of it."""
     monotonic: list[int] = field(default_factory=list)
     interactions: int | list[list[int]] | None = None
     """The most features that a path may split on, or sorted groups of which one must hold them all."""

@@ -29,6 +29,7 @@ pub struct Settings {
     max_leaf_nodes: Option<usize>,
     random_cuts: bool,
     category_penalty: f64,
+    penalty_shares: Vec<f64>,
     monotonic: Vec<i8>,
     interactions: Option<GivenInteractions>,
     id3_min_gain: Option<f64>,
@@ -103,6 +104,7 @@ impl Recipe {
             max_leaf_nodes: settings.max_leaf_nodes,
             random_cuts: settings.random_cuts,
             category_penalty: settings.category_penalty,
+            penalty_shares: &settings.penalty_shares,
             monotonic: settings.monotonic.clone(),
             interactions: settings.interactions.as_ref().map(|given| match given {
                 GivenInteractions::AtMost(most) => Interactions::AtMost(*most),

@@ -84,6 +84,8 @@ pub struct Params<'a> {
     pub random_cuts: bool,
     /// Scales what a two-way split of a feature with many levels pays for its search. Zero charges nothing.
     pub category_penalty: f64,
+    /// For each feature, the share of that which it pays. Empty means all of it.
+    pub penalty_shares: &'a [f64],
     /// For each feature, 1 or -1 if the answer may only rise or fall with it. Empty means neither.
     pub monotonic: Vec<i8>,
     /// Which features may meet on a path. `None` lets all.
@@ -119,6 +121,7 @@ impl<'a> Params<'a> {
             max_leaf_nodes: None,
             random_cuts: false,
             category_penalty: 1.0,
+            penalty_shares: &[],
             monotonic: Vec::new(),
             interactions: None,
             stopping: None,

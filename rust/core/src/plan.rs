@@ -38,7 +38,7 @@ pub struct Plan<'a> {
     pub missing: MissingRule,
     pub keep: KeptCandidates,
     pub rotates_ties: bool,
-    pub category_penalty: f64,
+    category_penalty: f64,
     /// The features that pay for their search.
     pub charged: Vec<u32>,
     /// Whether the search may have to cap some weights.
@@ -144,6 +144,13 @@ impl<'a> Plan<'a> {
             && !params.random_cuts
             && params.min_samples_leaf == 1
             && params.min_weight_fraction_leaf == 0.0
+    }
+
+    /// The multiple of the usual charge that a feature pays for its search.
+    #[inline(always)]
+    pub fn penalty(&self, feature: u32) -> f64 {
+        let share = self.params.penalty_shares.get(feature as usize).copied().unwrap_or(1.0);
+        share * self.data.columns[feature as usize].penalty(self.category_penalty)
     }
 
     /// The most rows of a node that sorts them itself, since its lists are not kept in order.

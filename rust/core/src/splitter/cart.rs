@@ -21,7 +21,7 @@ impl Splitter for Cart {
         if !search.column.is_categorical() {
             return thresholds(search, node, buffers);
         }
-        let penalty = search.column.penalty(node.plan.category_penalty);
+        let penalty = node.plan.penalty(search.task.feature);
         buffers.order.with_groups(node, search.task, &mut |levels| best_subset(search, levels, penalty))
     }
 

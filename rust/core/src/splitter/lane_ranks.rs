@@ -56,7 +56,7 @@ impl LaneRanks {
                 }
                 let last = self.level_blocks.len() - 1;
                 self.level_blocks[last].penalties[lane % FEATURE_LANES] =
-                    column.penalty(plan.category_penalty);
+                    plan.penalty(feature);
             } else if let Some(missing) = column.missing.filter(|_| !plan.params.random_cuts) {
                 self.features.push(feature);
                 for row in 0..n_rows {

@@ -28,7 +28,7 @@ impl Splitter for Proposed<'_> {
         };
         buffers.order.with_groups(node, search.task, &mut |groups| {
             if column.is_categorical() {
-                one_subset(search, groups, &goes_left, column.penalty(node.plan.category_penalty))?;
+                one_subset(search, groups, &goes_left, node.plan.penalty(search.task.feature))?;
             } else {
                 one_threshold(search, groups, self.test.threshold, self.test.missing == 0);
             }

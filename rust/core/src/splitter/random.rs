@@ -156,7 +156,7 @@ fn cut_groups(search: &mut FeatureSearch, node: &NodeContext, groups: &Groups) -
 }
 
 fn cut_levels(search: &mut FeatureSearch, node: &NodeContext, levels: &Groups) -> Result<Outcome> {
-    let penalty = search.column.penalty(node.plan.category_penalty);
+    let penalty = node.plan.penalty(search.task.feature);
     if are_single_rows(search, levels, penalty) {
         return Ok(Outcome::Constant);
     }
