@@ -261,3 +261,11 @@ def test_refusals(export):
         export(model, X, ["new", *y[1:]])
     with pytest.raises(ValueError, match="single tree"):
         export(fitted("forest", 0)[0])
+
+
+def test_the_mean_of_centred_targets_shows_as_zero():
+    X = np.random.default_rng(0).normal(size=(100, 1))
+    tree = DecisionTreeRegressor(max_depth=1).fit(X, X[:, 0] - X.mean() + 1e-15)
+    assert tree.tree_.value[0, 0, 0] != 0
+    assert "0 (root)" in export_svg(tree)
+    assert "e-1" not in export_svg(tree)

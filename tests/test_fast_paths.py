@@ -9,13 +9,14 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-from helpers import boosted, cart, forced, ratings
+from helpers import boosted, cart, fitted, forced, ratings
 
 import dtree_rs
 from dtree_rs import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, export_text
 from dtree_rs._export.view import View
 from dtree_rs._input.feature import Feature
 from dtree_rs._input.schema import Schema
+from dtree_rs._model.visits import visits_by_node
 
 
 def training_table() -> pd.DataFrame:
@@ -179,3 +180,24 @@ def test_levels_split_alike_however_their_rows_are_grouped(criterion, n_users, o
         for one in (cart(criterion, **options), forced(cart(criterion, **options), strategy="sort"))
     )
     assert len({dtree_rs.export_text(tree, max_depth=None) for tree in trees}) == 1
+
+
+@pytest.mark.parametrize("at_once", [1, 70, 2**19])
+@pytest.mark.parametrize("kind", ["cart", "regression", "id3", "c45"])
+def test_visits_in_batches_are_the_decision_path(kind, at_once, monkeypatch):
+    monkeypatch.setattr("dtree_rs._model.visits._VISITS_AT_ONCE", at_once)
+    model, new = fitted(kind, 0)
+    found = np.zeros((len(new), model.tree_.node_count), int)
+    for visits in visits_by_node(model.tree_, model._encode(new)):
+        np.add.at(found, (visits.rows, visits.nodes.repeat(np.diff(visits.starts))), 1)
+    np.testing.assert_array_equal(found, model.decision_path(new).toarray())
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error"])
+def test_a_refit_in_batches_gives_back_the_fitted_values(criterion, monkeypatch):
+    monkeypatch.setattr("dtree_rs._model.visits._VISITS_AT_ONCE", 100)
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    tree = dtree_rs.DecisionTreeRegressor(criterion=criterion, max_leaf_nodes=40).fit(X[:, 1:], X[:, 0])
+    refitted = dtree_rs.refit_leaves(tree, X[:, 1:], X[:, 0]).tree_
+    np.testing.assert_allclose(refitted.value, tree.tree_.value, atol=1e-12)
+    np.testing.assert_array_equal(refitted.n_node_samples, tree.tree_.n_node_samples)

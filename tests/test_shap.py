@@ -3,6 +3,7 @@ from math import factorial
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 import shap
@@ -160,3 +161,11 @@ def test_bad_rows_are_refused_and_explain_points_here():
         shap_values(forest, [[0, 0]])
     with pytest.raises(ValueError, match="shap_values"):
         dtree_rs.explain(forest, np.eye(3))
+
+
+def test_shap_scatters_a_text_column_that_has_missing_values():
+    X = pd.DataFrame({"home": ["rent", "own", None] * 10, "age": [*range(29), np.nan]})
+    result = dtree_rs.shap_values(dtree_rs.DecisionTreeRegressor().fit(X, np.arange(30) % 3), X)
+    assert result.data[:3, 0].tolist() == ["rent", "own", "(missing)"]
+    assert np.isnan(result.data[-1, 1])
+    shap.plots.scatter(shap.Explanation(**vars(result))[:, "home"], show=False)

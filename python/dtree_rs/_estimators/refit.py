@@ -13,6 +13,7 @@ from .._input.targets import refuse_unknown
 from .._input.types import Array, Floats
 from .._model.conditions import SPREAD, STAY
 from .._model.tree import Tree
+from .._model.visits import visits_by_node
 from .._plugins.scoring import Adapter, native_name
 from .forest_base import Forest
 from .new_rows import NewRows
@@ -129,20 +130,22 @@ class _Averages:
 
 
 def _refit(tree: Tree, rows: NewRows, weights: Floats, describer: _Sums | _Averages) -> Tree:
-    starts, passed, shares = tree._core.paths(rows.x)
-    shape = (len(weights), tree.node_count)
-    visits = csr_array((shares * weights.repeat(np.diff(starts)), passed, starts), shape).tocsc()
-    visits.eliminate_zeros()
-    nodes = tree._nodes.copy()
-    nodes["n_samples"], nodes["weight"], nodes["impurity"] = np.diff(visits.indptr), visits.sum(axis=0), 0.0
-    reached = np.flatnonzero(nodes["n_samples"])
-    answers = describer.describe(visits[:, reached])
-    if answers.values.shape[1] != tree._core.width or not np.isfinite(answers.values[0]).all():
-        raise ValueError(
-            f"These rows give the root the value {answers.values[0]}, where it had {tree._values[0]}."
-        )
-    values = np.full(tree._values.shape, np.nan)
-    values[reached], nodes["impurity"][reached] = answers
+    nodes, values = tree._nodes.copy(), np.full(tree._values.shape, np.nan)
+    nodes["impurity"] = 0.0
+    for batch in visits_by_node(tree, rows.x):
+        shape = (len(weights), len(batch.nodes))
+        visits = csc_array((batch.shares * weights[batch.rows], batch.rows, batch.starts), shape)
+        visits.eliminate_zeros()
+        nodes["n_samples"][batch.nodes] = np.diff(visits.indptr)
+        nodes["weight"][batch.nodes] = visits.sum(axis=0)
+        reached = np.flatnonzero(np.diff(visits.indptr))
+        if not reached.size:
+            continue
+        answers = describer.describe(visits[:, reached])
+        root = answers.values[0]
+        if batch.nodes[0] == 0 and (len(root) != tree._core.width or not np.isfinite(root).all()):
+            raise ValueError(f"These rows give the root the value {root}, where it had {tree._values[0]}.")
+        values[batch.nodes[reached]], nodes["impurity"][batch.nodes[reached]] = answers
     parents: Array = tree._core.parents()
     for node in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
         values[node] = values[parents[node]]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .markup import show_number
 from .picture import class_colour, tint
 from .view import View
 
@@ -41,6 +42,11 @@ class DivergingScale:
             return 4
         magnitude = max(abs(self.low), abs(self.high))
         return min(max(4, 2 + math.ceil(math.log10(magnitude / spread))), 15)
+
+    def show(self, value: float) -> str:
+        """A value as text. The mean of centred targets is 0, whatever rounding has left of it."""
+        is_rounding = abs(value) < 1e-12 * max(abs(self.low), abs(self.high))
+        return show_number(0.0 if is_rounding else value, self.digits)
 
     def ticks(self) -> list[float]:
         """The ends, the root and the values midway between them."""

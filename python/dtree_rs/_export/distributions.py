@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._input.feature import Feature
 from .._input.types import Array, Floats
 from .._model.conditions import Condition
 from .._model.display import show_level, show_time
+from .._model.visits import visits_by_node
 from .markup import show_number
 from .view import View
 
@@ -57,18 +59,18 @@ def distributions(view: View, splits: Sequence[int], X: Any, y: Any) -> Distribu
     """The distribution at each of these nodes that some row with a value reaches."""
     x = view.schema.encode(X)
     target = None if y is None else _first_output(view, y, x.shape[0])
-    members = view.tree._decision_path(x).tocsc()
     columns: Any = x if isinstance(x, np.ndarray) else X.tocsc()
-    splits_by_feature: dict[int, list[int]] = {}
-    for node in splits:
-        splits_by_feature.setdefault(int(view.tree.feature[node]), []).append(node)
+
+    @lru_cache(1)
+    def read_column(feature: int) -> Floats:
+        column = columns[:, feature] if isinstance(x, np.ndarray) else columns[:, [feature]].toarray()[:, 0]
+        return column.astype(np.float64)
 
     by_node = {}
-    for feature, nodes in splits_by_feature.items():
-        column = columns[:, feature] if isinstance(x, np.ndarray) else columns[:, [feature]].toarray()[:, 0]
-        column = column.astype(np.float64)
-        for node in nodes:
-            rows = members.indices[members.indptr[node] : members.indptr[node + 1]]
+    by_feature = np.array(sorted(splits, key=view.tree.feature.__getitem__), np.intp)
+    for visits in visits_by_node(view.tree, x, by_feature):
+        for node, rows in zip(visits.nodes.tolist(), np.split(visits.rows, visits.starts[1:-1]), strict=True):
+            column = read_column(int(view.tree.feature[node]))
             known = rows[~np.isnan(column[rows])]
             if len(known):
                 known_target = None if target is None else target[known]

@@ -2,7 +2,7 @@
 
 from .colours import Colours, DivergingScale
 from .distributions import Distributions
-from .markup import MUTED, Drawing, rect, shorten, show_count, show_number, show_share, text, text_width, wrap
+from .markup import MUTED, Drawing, rect, shorten, show_count, show_share, text, text_width, wrap
 from .nodes import NodeDrawer
 
 _SIZE = 11
@@ -66,7 +66,7 @@ def _heading(colours: Colours) -> str:
 
 def _add_scale(flow: _Flow, scale: DivergingScale, is_share: bool) -> None:
     for tick in scale.ticks():
-        label = show_share(tick) if is_share else show_number(tick, scale.digits)
+        label = show_share(tick) if is_share else scale.show(tick)
         if tick == scale.root:
             label += " (root)"
         width = text_width(label, _SIZE) + 14

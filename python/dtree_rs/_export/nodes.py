@@ -126,7 +126,7 @@ class NodeDrawer:
         if self.view.is_classifier:
             names = [names[index] for names, index in zip(self.view.class_names, predictions, strict=True)]
         else:
-            names = [show_number(value, self._digits()) for value in predictions]
+            names = [self._show(value, output) for output, value in enumerate(predictions)]
         names = [shorten(name, 13, _NAME_WIDTH) for name in names]
         if len(names) == 1:
             return [_Line(names[0], 13, bold=True)]
@@ -137,8 +137,11 @@ class NodeDrawer:
             lines.append(_Line(f"and {len(names) - _MAX_OUTPUTS} more", 10))
         return lines
 
-    def _digits(self) -> int:
-        return 4 if self.colours.scale is None else self.colours.scale.digits
+    def _show(self, value: float, output: int) -> str:
+        scale = self.colours.scale
+        if scale is None:
+            return show_number(value)
+        return scale.show(value) if output == 0 else show_number(value, scale.digits)
 
     def _class_share(self, node: int, index: int) -> str:
         name = shorten(self.colours.class_names[index], 12, _NAME_WIDTH / 2)

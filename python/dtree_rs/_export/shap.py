@@ -25,7 +25,8 @@ class ShapValues:
     base_values : ndarray of shape (n_samples,) or (n_samples, n_values)
         The mean answer in training. With a row's values it adds up to that row's answer.
     data : ndarray of shape (n_samples, n_features)
-        The rows as the model reads them. Levels have their names, times are text, and missing is NaN.
+        The rows as the model reads them. Levels have their names and times are text. A missing value is
+        "(missing)" among those, and NaN among numbers.
     feature_names : list of str
         The name of each feature.
     """
@@ -100,7 +101,8 @@ def _as_read(X: Any, x: Encoded, schema: Schema) -> Array:
 
 def _name(value: float, about: Feature) -> Any:
     if np.isnan(value):
-        return value
+        # shap sorts a column's names, which it cannot do with NaN among them.
+        return "(missing)" if about.kind == "text" or about.kind in TIME_KINDS else value
     if about.levels is not None:
         if value < 0:
             return "(unknown)"

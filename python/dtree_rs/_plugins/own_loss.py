@@ -8,6 +8,7 @@ from .._input.side_data import take_rows
 from .._input.targets import Targets
 from .._input.types import Array, Encoded, Floats
 from .._model.tree import Tree
+from .._model.visits import visits_by_node
 from .base import named_arguments, overrides
 from .calls import checked, with_side_data
 from .criterion import Criterion
@@ -57,18 +58,19 @@ class OwnLoss:
             places = np.arange(x.shape[0])
         shares_of_rows = np.zeros(len(self.targets.y))
         shares_of_rows[rows] = weights / weights.sum()
-        starts, nodes, shares = tree._core.paths(x)
-        visitors = places.repeat(np.diff(starts))
-        goes_on = tree._core.apply(x, 1).repeat(np.diff(starts)) != nodes
-        shares = shares * shares_of_rows[visitors]
+        ends = tree._core.apply(x, 1)
         as_leaf, passed_on = np.zeros(tree.node_count), np.zeros(tree.node_count)
         step = max(1, _CELLS_AT_ONCE // tree._core.width)
-        for first in range(0, len(nodes), step):
-            if not len(part := first + np.flatnonzero(shares[first : first + step])):
-                continue
-            losses = shares[part] * self.of_rows(visitors[part], tree._values[nodes[part]])
-            as_leaf += np.bincount(nodes[part], losses, tree.node_count)
-            passed_on += np.bincount(nodes[part], losses * goes_on[part], tree.node_count)
+        for visits in visits_by_node(tree, x):
+            nodes, visitors = visits.nodes.repeat(np.diff(visits.starts)), places[visits.rows]
+            goes_on = ends[visits.rows] != nodes
+            shares = visits.shares * shares_of_rows[visitors]
+            for first in range(0, len(nodes), step):
+                if not len(part := first + np.flatnonzero(shares[first : first + step])):
+                    continue
+                losses = shares[part] * self.of_rows(visitors[part], tree._values[nodes[part]])
+                np.add.at(as_leaf, nodes[part], losses)
+                np.add.at(passed_on, nodes[part], losses * goes_on[part])
         decreases = passed_on - np.bincount(tree._core.parents()[1:], as_leaf[1:], tree.node_count)
         is_real = (tree.feature >= 0) & (np.abs(decreases) > 1e-10 * np.abs(passed_on))
         return float(as_leaf[0]), np.where(is_real, decreases, 0.0)
