@@ -88,7 +88,7 @@ def held_out_r2(make: Maker, table: tables.Table) -> float:
 
 def models(makers: dict[str, Maker]) -> None:
     header("table", *makers)
-    for group in (tables.HEADLINE, tables.OTHERS):
+    for group in (tables.HEADLINE, tables.OTHERS, tables.REPEATED):
         scores = []
         for read in group:
             table = read()

@@ -95,5 +95,27 @@ def wages() -> Table:
     return _table(frame.drop(columns="realrinc"), np.log(frame["realrinc"]), "occ10")
 
 
+def boys() -> Table:
+    frame = _read("nlme", "Oxboys")
+    return _table(frame.drop(columns="height"), frame["height"], "Subject")
+
+
+def spruce() -> Table:
+    frame = _read("nlme", "Spruce")
+    return _table(frame.drop(columns="logSize"), frame["logSize"], "Tree")
+
+
+def sleep() -> Table:
+    frame = _read("lme4", "sleepstudy")
+    return _table(frame.drop(columns="Reaction"), frame["Reaction"], "Subject")
+
+
+def males() -> Table:
+    frame = _read("plm", "Males")
+    return _table(frame.drop(columns="wage"), frame["wage"], "nr")
+
+
 HEADLINE: list[Callable[[], Table]] = [flights, insteval, lending, churn, ames, credit]
 OTHERS: list[Callable[[], Table]] = [sacramento, hotels, chemistry, verbs, baseball, wages]
+REPEATED: list[Callable[[], Table]] = [boys, spruce, sleep, males]
+"""Each subject has about ten rows."""

@@ -149,7 +149,8 @@ def test_shaps_plots_draw_from_them(kind):
     assert {label.get_text() for label in swarm.get_yticklabels()} == set(new)
     plt.close("all")
     shap.plots.waterfall(explanation[1], show=False)
-    assert f"{new['job'][1]} = job" in [label.get_text() for label in plt.gcf().axes[0].get_yticklabels()]
+    assert pd.isna(new["job"][1])
+    assert "(missing) = job" in [label.get_text() for label in plt.gcf().axes[0].get_yticklabels()]
     plt.close("all")
 
 
@@ -169,3 +170,4 @@ def test_shap_scatters_a_text_column_that_has_missing_values():
     assert result.data[:3, 0].tolist() == ["rent", "own", "(missing)"]
     assert np.isnan(result.data[-1, 1])
     shap.plots.scatter(shap.Explanation(**vars(result))[:, "home"], show=False)
+    plt.close("all")
