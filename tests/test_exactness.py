@@ -238,3 +238,10 @@ def test_skipping_blocks_of_many_classes_misses_no_cut(criterion, n_classes, wei
     for portable in (False, True):
         got = forced(estimator, strategy="presorted", portable=portable).fit(X, y, weights)
         assert_same_tree(got, expected)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_every_cut_is_listed_once(n_classes):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1000, 1)), rng.integers(n_classes, size=1000)
+    assert len(split_table(X, y, every_cut=True)) == 999

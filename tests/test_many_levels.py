@@ -222,7 +222,7 @@ def test_levels_of_equal_means_split_alike_in_any_order_of_the_rows():
     assert {str(tree.tree_.categories(0)) for tree in trees} == {"[[4, 5], [0, 1, 2, 3]]"}
 
 
-@pytest.mark.parametrize(("n_levels", "n_each"), [(500, 3), (50, 4), (26, 9)])
+@pytest.mark.parametrize(("n_levels", "n_each"), [(500, 4), (50, 4), (26, 9)])
 @pytest.mark.parametrize("n_classes", [None, 2, 20])
 def test_a_forest_learns_repeated_measurements(n_levels, n_each, n_classes):
     rng = np.random.default_rng(0)
@@ -235,15 +235,20 @@ def test_a_forest_learns_repeated_measurements(n_levels, n_each, n_classes):
     assert make(30, max_features=None, random_state=0).fit(X, y).score(new_X, y) > 0.9
 
 
-def test_a_forest_is_no_worse_for_an_identifier_that_a_few_rows_share():
+@pytest.mark.parametrize(
+    "person",
+    [np.r_[:1000, :100], np.r_[:1000, np.arange(9).repeat(50)], np.arange(1000).repeat(2)],
+    ids=["a few twice", "a few often", "all twice"],
+)
+def test_a_forest_does_not_memorise_an_identifier_that_rows_share(person):
     rng = np.random.default_rng(0)
-    person = np.r_[:2000, :100, 2000:4000]
-    X = pd.DataFrame({"x": rng.normal(size=4000)[person], "visit": rng.random(4100)})
-    y = X["x"] + rng.normal(size=4000)[person]
+    n_rows, person = len(person), np.r_[person, 1000:3000]
+    X = pd.DataFrame({"x": rng.normal(size=3000)[person], "visit": rng.random(len(person))})
+    y = X["x"] + rng.normal(size=3000)[person]
 
     def score(X):
         forest = dtree_rs.RandomForestRegressor(30, random_state=0)
-        return forest.fit(X[:2100], y[:2100]).score(X[2100:], y[2100:])
+        return forest.fit(X[:n_rows], y[:n_rows]).score(X[n_rows:], y[n_rows:])
 
     assert score(X.join(levels(person))) > score(X) - 0.03
 

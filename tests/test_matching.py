@@ -147,3 +147,6 @@ def test_labelled_parameters_go_by_their_labels():
     assert masked.fit(X, X["a"]).is_categorical_.tolist() == [False, True]
     weighted = Classifier(class_weight=pd.Series({1: 3.0, 0: 1.0}))
     assert weighted.fit([[0], [0]], [0, 1]).predict_proba([[0]]).tolist() == [[0.25, 0.75]]
+    for name in ("monotonic_cst", "categorical_features"):
+        with pytest.raises(ValueError, match=f"{name} names 'A', which is not a column"):
+            Regressor(**{name: pd.Series({"b": True, "A": False})}).fit(X, X["a"])

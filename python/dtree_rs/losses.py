@@ -1,8 +1,8 @@
 """The built-in losses of boosting.
 
 The engine runs each natively. Those with a link and a curvature state the same formulas in NumPy, for plugins
-to call or extend; a subclass that overrides any method is run as a plugin. Their `loss` is a deviance, and
-their `gradients` are those of half of it, on which `l2_regularization` means what it does in LightGBM.
+to call or extend; a subclass that overrides any method is run as a plugin. Those formulas are of half the
+loss that a native fit reports, on which scale `l2_regularization` means what it does in LightGBM.
 """
 
 from typing import Any
@@ -24,7 +24,7 @@ class SquaredError(Loss):
         return raw - y, 1.0
 
     def loss(self, y: Floats, raw: Floats, side_data: Any = None) -> Array:
-        return (raw - y) ** 2
+        return (raw - y) ** 2 / 2
 
 
 class AbsoluteError(Loss):
@@ -56,7 +56,7 @@ class Poisson(Loss):
         return mean - y, mean
 
     def loss(self, y: Floats, raw: Floats, side_data: Any = None) -> Array:
-        return 2 * (y * (np.log(np.where(y > 0, y, 1)) - raw) - y + np.exp(raw))
+        return y * (np.log(np.where(y > 0, y, 1)) - raw) - y + np.exp(raw)
 
 
 class Gamma(Loss):
@@ -71,7 +71,7 @@ class Gamma(Loss):
 
     def loss(self, y: Floats, raw: Floats, side_data: Any = None) -> Array:
         log_ratio = np.log(y) - raw
-        return 2 * (np.expm1(log_ratio) - log_ratio)
+        return np.expm1(log_ratio) - log_ratio
 
 
 class LogLoss(Loss):
@@ -87,7 +87,7 @@ class LogLoss(Loss):
         return of_second * (1 - y) - of_first * y, of_first * of_second
 
     def loss(self, y: Floats, raw: Floats, side_data: Any = None) -> Array:
-        return 2 * (np.maximum(raw, 0) - y * raw + np.log1p(np.exp(-np.abs(raw))))
+        return np.maximum(raw, 0) - y * raw + np.log1p(np.exp(-np.abs(raw)))
 
 
 class Exponential(Loss):

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 
 from .._model.tree import Tree
-from .copied_rows import FREE_LEVELS
+from .copied_rows import charged_features
 from .settings import Settings
 
 
@@ -16,12 +16,11 @@ def warn_if_unsplit(trees: Sequence[Tree], settings: Settings) -> None:
     if not any(tree.impurity[0] != 0 and tree.n_node_samples[0] >= least_rows for tree in trees):
         return
     schema = trees[0]._schema
-    for index, n_levels in enumerate(schema.n_levels()):
-        if (n_levels or 0) > FREE_LEVELS:
-            warnings.warn(
-                f"The model is a constant. Column {schema.name(index)!r} has {n_levels} levels, and a split "
-                "of so many must gain more than it would by chance. To split on levels of few rows each, as "
-                "in a lookup table, set category_penalty=0 (on Spark, categoryPenalty).",
-                stacklevel=3,
-            )
-            return
+    if charged := charged_features(schema):
+        name, n_levels = schema.name(charged[0]), schema.n_levels()[charged[0]]
+        warnings.warn(
+            f"The model is a constant. Column {name!r} has {n_levels} levels, and a split "
+            "of so many must gain more than it would by chance. To split on levels of few rows each, as "
+            "in a lookup table, set category_penalty=0 (on Spark, categoryPenalty).",
+            stacklevel=3,
+        )

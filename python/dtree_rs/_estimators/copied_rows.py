@@ -32,12 +32,16 @@ class Copies:
 NO_COPIES = Copies(np.zeros(0, np.uint32), 1.0)
 
 
+def charged_features(schema: Schema) -> list[int]:
+    return [feature for feature, n_levels in enumerate(schema.n_levels()) if (n_levels or 0) > FREE_LEVELS]
+
+
 def find_copies(x: Encoded, y: Array, schema: Schema) -> Copies:
-    is_charged = np.array([(n_levels or 0) > FREE_LEVELS for n_levels in schema.n_levels()], bool)
-    if not is_charged.any():
+    charged = charged_features(schema)
+    if not charged:
         return NO_COPIES
-    of_others = _core.row_hashes(x, np.flatnonzero(~is_charged).tolist())
-    of_charged = _core.row_hashes(x, np.flatnonzero(is_charged).tolist())
+    of_others = _core.row_hashes(x, sorted(set(range(schema.n_features)).difference(charged)))
+    of_charged = _core.row_hashes(x, charged)
     of_features = of_others + of_charged * np.uint64(3)
     distinct, counts = np.unique(of_features, return_counts=True)
     if np.count_nonzero(counts > 1) <= _N_COMMON_ROWS:

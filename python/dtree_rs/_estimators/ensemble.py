@@ -38,7 +38,7 @@ class Ensemble(Estimator):
         earlier = self._constraints if is_warm else {}
         for name, value in constraints.items():
             if value and value != earlier.get(name, value):
-                raise ValueError(f"warm_start cannot change {name}, as the earlier trees would not obey it.")
+                raise ValueError(f"warm_start cannot change {name}, except to None, as earlier trees stay.")
         return constraints
 
     def _count_new(self, n_fitted: int) -> int:

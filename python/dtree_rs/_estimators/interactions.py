@@ -24,4 +24,4 @@ def read_interactions(value: Any, schema: Schema) -> int | list[list[int]] | Non
         groups = [sorted({schema.index_of(feature) for feature in group}) for group in given]
     except ValueError as error:
         raise ValueError(f"interaction_cst: {error}") from None
-    return [*groups, sorted(set(range(schema.n_features)).difference(*groups))]
+    return sorted([*groups, sorted(set(range(schema.n_features)).difference(*groups))])

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from .._input import checks
-from .._input.alignment import has_own_labels
+from .._input.alignment import in_column_order
 from .._input.schema import Schema
 from .._model.threads import count_threads
 from .settings import Settings
@@ -82,8 +82,7 @@ def _monotonic(value: Any, training: Training) -> list[int]:
     if value is None:
         return []
     schema = training.schema
-    if schema.names is not None and has_own_labels(value) and value.ndim == 1:
-        value = value.to_dict()
+    value = in_column_order("monotonic_cst", value, schema.names, 0)
     if isinstance(value, Mapping):
         value = _signs_by_column(value, schema)
     if training.targets.y.shape[1] > 1:

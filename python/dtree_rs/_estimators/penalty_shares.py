@@ -10,7 +10,7 @@ import numpy as np
 
 from .._input.targets import Targets
 from .._input.types import Array, Floats
-from .copied_rows import FREE_LEVELS
+from .copied_rows import charged_features
 from .training import Training
 
 _DISCOUNT = 3
@@ -18,25 +18,28 @@ _DISCOUNT = 3
 _LEAST_SHARE = 0.3
 _STANDARD_ERRORS = 2
 """What the levels predict counts only beyond this many, so that noise pays in full."""
+_LEAST_ROWS = 4
+"""Of the median level. Thinner levels are those of an identifier, which new rows may well not share."""
 _MOST_CLASSES = 16
 """The most frequent classes of an output stand for all."""
 
 
 def penalty_shares(training: Training) -> list[float]:
     """For each feature, the share of `category_penalty` that it pays. Empty if none pays at all."""
-    n_levels = training.schema.n_levels()
-    if not any((count or 0) > FREE_LEVELS for count in n_levels):
+    charged = charged_features(training.schema)
+    if not charged:
         return []
     originals = training.copies.originals
     rows = np.unique(originals) if originals.size else np.arange(len(training.targets.y))
     weights = np.ones(len(rows)) if training.weights is None else training.weights[rows]
-    shares = [1.0] * len(n_levels)
-    for feature, count in enumerate(n_levels):
-        if count is not None and count > FREE_LEVELS:
-            codes = np.asarray(training.x)[rows, feature]
-            levels = np.nan_to_num(codes, nan=count).astype(np.intp)
-            predicted = _predicted_variance(levels, _deviations(training.targets, rows, weights))
-            shares[feature] = max(_LEAST_SHARE, 1 - _DISCOUNT * predicted)
+    shares = [1.0] * training.schema.n_features
+    for feature in charged:
+        codes = np.asarray(training.x)[rows, feature]
+        levels = np.nan_to_num(codes + 1).astype(np.intp)
+        sizes = np.bincount(levels)
+        if np.median(sizes[sizes > 0]) >= _LEAST_ROWS:
+            correlation = _intraclass_correlation(levels, _deviations(training.targets, rows, weights))
+            shares[feature] = max(_LEAST_SHARE, 1 - _DISCOUNT * correlation)
     return shares
 
 
@@ -54,7 +57,7 @@ def _frequent(labels: Array) -> Array:
     return np.argsort(-np.bincount(labels), kind="stable")[:_MOST_CLASSES]
 
 
-def _predicted_variance(levels: Array, deviations: Iterator[Floats]) -> float:
+def _intraclass_correlation(levels: Array, deviations: Iterator[Floats]) -> float:
     """A lower bound on the share of their variance that the rows of a level have in common."""
     n_others = np.bincount(levels) - 1
     has_others = n_others > 0
@@ -66,5 +69,6 @@ def _predicted_variance(levels: Array, deviations: Iterator[Floats]) -> float:
         products = np.bincount(levels, values) ** 2 - squares
         common += (products[has_others] / n_others).sum()
         total += squares.sum()
+    # On shuffled targets, the product of each pair has mean 0 and the variance of a row squared.
     standard_error = np.sqrt(2 * ((n_others + 1) / n_others).sum()) / len(levels)
     return max(0.0, float(common / total - _STANDARD_ERRORS * standard_error)) if total else 0.0

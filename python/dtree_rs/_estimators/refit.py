@@ -1,6 +1,7 @@
 """New answers for a fitted tree's nodes."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -52,7 +53,8 @@ def refit_leaves(
     if not isinstance(est, SingleTree | Forest):
         raise TypeError(f"refit_leaves needs a fitted tree or forest of dtree_rs, not {type(est).__name__}.")
     rows = NewRows.read(est, X, y, sample_weight, side_data)
-    if np.any(getattr(est, "monotonic_cst", None)):
+    signs = getattr(est, "monotonic_cst", None)
+    if np.any(list(signs.values()) if isinstance(signs, Mapping) else signs):
         raise ValueError(
             "refit_leaves cannot keep monotonic_cst, since the new values may run the other way."
         )

@@ -29,9 +29,11 @@ def has_own_labels(value: Any) -> bool:
     return is_pandas and any(list(axis) != list(range(len(axis))) for axis in value.axes)
 
 
-def in_column_order(value: Any, names: Sequence[str] | None) -> Any:
-    """A series whose labels are the columns' names, as a list in their order. Anything else as it is."""
-    if names is None or not has_own_labels(value) or value.ndim != 1:
+def in_column_order(name: str, value: Any, columns: Sequence[str] | None, default: Any) -> Any:
+    """A labelled series as a list with an item for each named column. Anything else stays as it is."""
+    if columns is None or not has_own_labels(value) or value.ndim != 1:
         return value
-    by_name = {str(label): item for label, item in value.items()}
-    return [by_name[name] for name in names] if by_name.keys() == set(names) else value
+    by_label = {str(label): item for label, item in value.items()}
+    if unknown := sorted(by_label.keys() - set(columns)):
+        raise ValueError(f"{name} names {unknown[0]!r}, which is not a column of X.")
+    return [by_label.get(column, default) for column in columns]

@@ -54,7 +54,8 @@ def _listed(wanted: Any, table: Table) -> set[int] | None:
     """The columns that `categorical_features` names, or None to go by their types."""
     if isinstance(wanted, str) and wanted == "from_dtype":
         return None
-    wanted = in_column_order(wanted, table.names)
+    if getattr(getattr(wanted, "dtype", None), "kind", None) == "b":
+        wanted = in_column_order("categorical_features", wanted, table.names, False)
     items = np.asarray([] if wanted is None else wanted)
     items = np.array(items.tolist()) if items.dtype == object else items
     if items.ndim != 1 or (items.size and items.dtype.kind not in "biuUO"):

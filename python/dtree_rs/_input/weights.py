@@ -41,13 +41,12 @@ def weigh_classes(
     if class_weight is None or targets.classes is None:
         return weights
     n_outputs = len(targets.classes)
-    if hasattr(class_weight, "items"):
-        class_weight = dict(class_weight.items())
     each = (
         class_weight
         if isinstance(class_weight, list)
         else [class_weight] * (n_outputs if isinstance(class_weight, str) else 1)
     )
+    each = [one.to_dict() if getattr(one, "ndim", 0) == 1 and hasattr(one, "loc") else one for one in each]
     are_valid = (isinstance(one, dict) or (isinstance(one, str) and one == "balanced") for one in each)
     if len(each) != n_outputs or not all(are_valid):
         checks.refuse(

@@ -53,11 +53,12 @@ def _nested_runs(tree: Tree, x: Encoded) -> _Runs:
     sizes = n_ending.copy()
     for node in range(tree.node_count - 1, 0, -1):
         sizes[parents[node]] += sizes[node]
-    firsts, next_free = [0] * tree.node_count, n_ending
+    firsts, next_free = [0] * tree.node_count, [0] * tree.node_count
+    next_free[0] = n_ending[0]
     for node in range(1, tree.node_count):
         firsts[node] = next_free[parents[node]]
         next_free[parents[node]] += sizes[node]
-        next_free[node] += firsts[node]
+        next_free[node] = firsts[node] + n_ending[node]
     starts = np.array(firsts)
     return _Runs(np.argsort(starts[ends], kind="stable"), np.ones(len(ends)), starts, np.array(sizes))
 

@@ -73,7 +73,6 @@ class Adapter:
         }
         self.link = loss.link
         self.has_loss = overrides(loss, Loss, "loss")
-        self.extends_built_in = loss._engine_name is not None
 
     def _call(self, name: str, argument: Floats) -> Any:
         def call() -> Any:

@@ -72,9 +72,6 @@ def _check_derivatives(
     expect(np.array_equal(gradient_at(raw)[rows], gradient), f"{owner}: gradients changes from call to call.")
     if adapter.has_loss:
         wanted = np.array([slopes(lambda scores: adapter.losses(scores).copy(), row).sum() for row in rows])
-        if adapter.extends_built_in and np.abs(gradient).sum() < 0.75 * np.abs(wanted).sum():
-            # The built-ins differentiate half their loss.
-            wanted /= 2
         _compare(gradient, wanted, raw[rows], f"{owner}: the gradient is not the slope of loss")
     curvatures = np.array([slopes(gradient_at, row)[row] for row in rows])
     is_convex = curvatures > 1e-4 * np.abs(hessian).mean()

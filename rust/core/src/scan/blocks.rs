@@ -2,7 +2,7 @@
 
 use super::rows::scan_each_row;
 use super::scanner::offer;
-use super::{Candidates, CutPosition, Score};
+use super::{Candidates, CutPosition, KeptCandidates, Score};
 use crate::Simd;
 use crate::stats::Accumulator;
 use crate::workspace::RankedEntries;
@@ -71,7 +71,8 @@ fn scan<S: Accumulator + Copy, const BLOCK: usize>(
 ) {
     let entries = sorted.entries;
     let (blocks, _) = entries[..entries.len() - 1].as_chunks::<BLOCK>();
-    let mut has_looked_ahead = blocks.len() < 4;
+    // Looking ahead offers one cut twice.
+    let mut has_looked_ahead = blocks.len() < 4 || candidates.best().keep() == KeptCandidates::EveryCut;
     for (index, block) in blocks.iter().enumerate() {
         let before = sums;
         let bound = score.add_block(&mut sums, block);

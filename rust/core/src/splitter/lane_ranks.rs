@@ -55,8 +55,7 @@ impl LaneRanks {
                     )?;
                 }
                 let last = self.level_blocks.len() - 1;
-                self.level_blocks[last].penalties[lane % FEATURE_LANES] =
-                    plan.penalty(feature);
+                self.level_blocks[last].penalties[lane % FEATURE_LANES] = plan.penalty(feature);
             } else if let Some(missing) = column.missing.filter(|_| !plan.params.random_cuts) {
                 self.features.push(feature);
                 for row in 0..n_rows {
