@@ -17,6 +17,8 @@ from reference import (
 from scipy import sparse
 from sklearn.datasets import make_classification, make_friedman1
 
+from dtree_rs import split_table
+
 LIMITS = [
     {},
     {"min_samples_leaf": 3},
