@@ -53,3 +53,5 @@ pub const SPARSE_INDEX_RATIO: usize = size(8, 3);
 pub const DENSE_ROUTING_RATIO: usize = size(16, 1);
 /// The thresholds of one feature among which one byte ranks a value, when small trees predict.
 pub const THRESHOLDS_PER_COLUMN: usize = size(255, 5);
+/// The most ranks among which a small node bisects for a random cut.
+pub const BISECTED_RANKS: u32 = size(64, 4) as u32;

@@ -1,7 +1,9 @@
 //! One feature as ranks: integers that sort as its values do.
 
+use std::hint::select_unpredictable;
+
 use super::radix::{float_key, key_float};
-use crate::tuning::{U8_RANKS, U16_RANKS};
+use crate::tuning::{BISECTED_RANKS, U8_RANKS, U16_RANKS};
 use crate::{Result, memory};
 
 /// A categorical feature with no more levels in training does not pay for its search.
@@ -167,6 +169,28 @@ impl Column {
             Scale::Offset(least) => ((limit.floor() - least) as u32).min(high).max(low),
             Scale::Table(values) => low + values[above].partition_point(|value| *value <= limit) as u32,
             Scale::Bins(bins) => low + bins[above].partition_point(|bin| bin[1] <= limit) as u32,
+        }
+    }
+
+    /// A rank that parts these few `ranks` as [`Self::last_rank_within`] does. Looking them all up takes reads
+    /// that overlap, where bisecting a long table waits for one after the other.
+    #[inline(always)]
+    pub fn last_within_among(
+        &self,
+        limit: f64,
+        low: u32,
+        high: u32,
+        ranks: impl Iterator<Item = u32>,
+    ) -> u32 {
+        match &self.scale {
+            Scale::Table(values) if high - low > BISECTED_RANKS => {
+                let if_within = |rank: u32| select_unpredictable(values[rank as usize] <= limit, rank, low);
+                ranks
+                    .map(|rank| select_unpredictable(rank <= high, rank, low))
+                    .map(if_within)
+                    .fold(low, u32::max)
+            }
+            _ => self.last_rank_within(limit, low, high),
         }
     }
 }

@@ -89,14 +89,46 @@ impl DrawnCut {
         extremes: RangeInclusive<u32>,
         second_highest: impl FnOnce() -> u32,
     ) -> Self {
+        let last_within = |value, low, high| column.last_rank_within(value, low, high);
+        Self::draw(column, generator(node_seed, feature), extremes, second_highest, last_within)
+    }
+
+    /// The same for a node that has only these few `ranks`.
+    #[inline(always)]
+    pub fn among(
+        column: &Column,
+        node_seed: u64,
+        feature: u32,
+        extremes: RangeInclusive<u32>,
+        ranks: impl Iterator<Item = u32> + Clone,
+    ) -> Self {
+        let highest = *extremes.end();
+        let second_highest = || ranks.clone().filter(|&rank| rank < highest).fold(0, u32::max);
+        Self::draw(
+            column,
+            generator(node_seed, feature),
+            extremes,
+            second_highest,
+            #[inline(always)]
+            |value, low, high| column.last_within_among(value, low, high, ranks.clone()),
+        )
+    }
+
+    #[inline(always)]
+    fn draw(
+        column: &Column,
+        mut rng: Rng,
+        extremes: RangeInclusive<u32>,
+        second_highest: impl FnOnce() -> u32,
+        last_within: impl FnOnce(f64, u32, u32) -> u32,
+    ) -> Self {
         let (lowest, highest) = extremes.into_inner();
-        let mut rng = generator(node_seed, feature);
         let share = rng.f64();
         let has_missing = column.missing == Some(highest);
         let last = if has_missing { second_highest() } else { highest };
         let missing_left = has_missing.then(|| rng.bool() && lowest < last);
         let value = column.range(lowest)[1] * (1.0 - share) + column.range(last)[0] * share;
-        let at = if lowest < last { column.last_rank_within(value, lowest, last - 1) } else { lowest };
+        let at = if lowest < last { last_within(value, lowest, last - 1) } else { lowest };
         let also_left = if missing_left == Some(true) { highest } else { lowest };
         Self { value, test: RankThreshold { at, also_left }, missing_left }
     }

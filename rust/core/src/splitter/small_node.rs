@@ -111,12 +111,11 @@ impl SmallNodeSearch {
             let ranks = &mut rows.ranks[block * rows.n_rows..][..rows.n_rows];
             let (lowest, highest) = crate::scan::lanes::extremes(ranks);
             for (lane, &feature) in features.iter().enumerate() {
-                let own = ranks.iter().map(|lanes| lanes[lane]);
-                let second_highest = || own.filter(|&rank| rank < highest[lane]).fold(0.0, f64::max) as u32;
+                let own = ranks.iter().map(|lanes| lanes[lane] as u32);
                 let column = &node.plan.data.columns[feature as usize];
                 let extremes = lowest[lane] as u32..=highest[lane] as u32;
                 let cut = (lowest[lane] < highest[lane])
-                    .then(|| DrawnCut::new(column, node.seed, feature, extremes, second_highest));
+                    .then(|| DrawnCut::among(column, node.seed, feature, extremes, own));
                 if cut.is_some_and(|cut| cut.missing_left == Some(true)) {
                     ranks
                         .iter_mut()
